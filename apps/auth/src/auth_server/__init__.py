@@ -1,0 +1,1 @@
+"""The authorization server, deployable alone."""

@@ -1,0 +1,1 @@
+"""Meeting-room bookings, as a REST API and an MCP server."""

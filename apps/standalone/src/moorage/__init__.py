@@ -1,0 +1,1 @@
+"""The MCP server and the authorization server in one process."""

@@ -1,0 +1,1 @@
+"""What Moorage's plugins and apps share."""

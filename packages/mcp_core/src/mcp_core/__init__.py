@@ -1,0 +1,1 @@
+"""Litestar routes and plain classes, served over MCP."""

@@ -1,0 +1,1 @@
+"""What tests share: real servers on loopback, and the programs that some of them need."""
