@@ -1,20 +1,34 @@
 """Serving an app with uvicorn, which picks uvloop and httptools."""
 
 import errno
+import os
+import re
+import signal
 import socket
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import uvicorn
 
 from app_kit.logs import log_config
-from app_kit.settings import Settings, SettingsError
+from app_kit.settings import Settings, SettingsError, environment
+
+if TYPE_CHECKING:
+    from litestar import Litestar
+
+_FACTORY = "MOORAGE_APP_FACTORY"
 
 
 def serve(factory: str, settings: Settings, *, host: str, reload: Sequence[Path] = ()) -> None:
     """Serve the app that `"module:function"` makes, restarting when a file in `reload` changes."""
+    os.environ[_FACTORY] = factory
+    # uvicorn raises the signal again once it has stopped, which would read as a failure.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     uvicorn.run(
-        factory,
+        f"{__name__}:{start_worker.__name__}",
         factory=True,
         host=host,
         port=settings.port,
@@ -31,6 +45,19 @@ def serve(factory: str, settings: Settings, *, host: str, reload: Sequence[Path]
         reload_dirs=[str(directory) for directory in reload] or None,
         reload_includes=["*.po", "*.html", "*.css", "*.js"] if reload else None,
     )
+
+
+def start_worker() -> "Litestar":
+    """Make the app, in each process that serves it."""
+    os.environ.update({k: v for k, v in environment().items() if k.startswith("OTEL_")})
+    flush = []
+    if any(re.fullmatch(r"OTEL_EXPORTER_OTLP_(\w+_)?ENDPOINT", name) for name in os.environ):
+        from app_kit.telemetry import export_telemetry  # an extra, and slow to import
+
+        flush.append(export_telemetry())
+    app: Litestar = resolve_name(os.environ[_FACTORY])()
+    app.on_shutdown.extend(flush)
+    return app
 
 
 def check_can_serve(settings: Settings, host: str) -> None:
