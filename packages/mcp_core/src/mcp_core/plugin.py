@@ -1,0 +1,122 @@
+"""The one place that assembles servers from an app, and gives each its endpoint."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from click import Group
+from litestar import Litestar, asgi
+from litestar.config.app import AppConfig
+from litestar.middleware import DefineMiddleware
+from litestar.plugins import CLIPlugin, InitPlugin
+
+from app_kit.locales import Translations
+from app_kit.rates import RateLimiter, parse_rate
+from mcp_core.auth import Gate
+from mcp_core.cards import with_ui
+from mcp_core.catalog import Entry, Toolbox
+from mcp_core.classes import compile_classes
+from mcp_core.config import Config
+from mcp_core.errors import DeclarationError
+from mcp_core.live import Live
+from mcp_core.routes import compile_routes, prepare_app
+from mcp_core.server import Server
+from mcp_core.toolboxes import toolbox_tools
+from mcp_core.transport.admission import Admission
+from mcp_core.transport.endpoint import Endpoint
+
+OWN_LOCALES = Path(__file__).parent / "locales"
+
+
+class MCPPlugin(Config, InitPlugin, CLIPlugin):
+    """Serves an app's exposed routes and classes over MCP. `Config` lists the arguments."""
+
+    _app: Litestar | None = None
+
+    def on_app_init(self, app_config: AppConfig) -> AppConfig:
+        for rate in filter(None, (self.limits.rate, self.limits.anonymous_rate)):
+            parse_rate(rate)
+        prepare_app(app_config, self)
+        app_config.lifespan.append(self._lifespan)
+        return app_config
+
+    def on_cli_init(self, cli: Group) -> None:
+        from mcp_core.cli import mcp  # the commands import this module
+
+        cli.add_command(mcp)
+
+    @cached_property
+    def live(self) -> Live:
+        return Live(self)
+
+    @cached_property
+    def translations(self) -> Translations:
+        if self.locales is None:  # the built-in tools alone in French would mix languages
+            return Translations(default=self.default_locale)
+        if not Path(self.locales).is_dir():
+            raise DeclarationError("MCPPlugin", f"create the locales folder {self.locales}.")
+        return Translations(OWN_LOCALES, self.locales, default=self.default_locale)
+
+    def servers(self, app: Litestar) -> dict[str, Server]:
+        """Each server by its path, the global one first. The first call compiles and mounts them.
+
+        That is at start-up, because layered options are merged only once the app is built.
+        """
+        if self._app is None:
+            self._servers = self._compile(app)
+            self.live.check([*self._servers.values()])
+            self._rates = RateLimiter(self.redis_url)
+            for path, server in self._servers.items():
+                self._mount(app, path, server)
+            self._app = app
+        if self._app is not app:
+            raise DeclarationError("MCPPlugin", "it already serves an app. Make one for each.")
+        return self._servers
+
+    def _compile(self, app: Litestar) -> dict[str, Server]:
+        from_routes, endpoints = compile_routes(app, self)
+        servers = {self.path: self._server(self, [*from_routes, *compile_classes(app, self)])}
+        shared = {field.name: getattr(self, field.name) for field in fields(self)}
+        for endpoint in endpoints:
+            own: dict[str, Any] = {
+                "name": endpoint.name,
+                "title": endpoint.title,
+                "instructions": endpoint.instructions,
+                "toolboxes": False,
+            }
+            if endpoint.path in servers:
+                problem = f"{endpoint.path} is taken. Name another sub-path with `endpoint`."
+                raise DeclarationError(endpoint.name, problem)
+            servers[endpoint.path] = self._server(Config(**shared | own), endpoint.entries)
+        return servers
+
+    def _server(self, config: Config, items: Sequence[Entry | Toolbox]) -> Server:
+        built_in = toolbox_tools(items, config, self.translations)
+        return Server(config, with_ui([*built_in, *items], config), self.translations, self.live)
+
+    def _mount(self, app: Litestar, path: str, server: Server) -> None:
+        gate = Gate(self.auth, self.path, path) if self.auth else None
+        opt = {"mcp_endpoint_route": True}
+        if gate:
+            opt["exclude_from_auth"] = True
+        if app.csrf_config:  # the Origin check and the JSON content type do that job here
+            opt[app.csrf_config.exclude_from_csrf_key] = True
+        admission = DefineMiddleware(Admission, server=server, gate=gate, rates=self._rates)
+        route = asgi(path, opt=opt, middleware=[admission], copy_scope=False)
+        app.register(route(Endpoint(gate).handle))
+        for handler in gate.metadata_routes() if gate else ():
+            app.register(handler)
+
+    @asynccontextmanager
+    async def _lifespan(self, app: Litestar) -> AsyncIterator[None]:
+        self.servers(app)
+        try:
+            async with self.live.running(app):
+                yield
+        finally:
+            await self._rates.aclose()
+            if self.auth:
+                await self.auth.aclose()

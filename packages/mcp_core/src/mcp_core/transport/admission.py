@@ -1,0 +1,95 @@
+"""What a request passes before its body is read: host, origin, token and rate.
+
+This is the endpoint's own middleware, so the app's guards run after it and see the caller.
+"""
+
+from typing import Any
+
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
+from mcp_types import INVALID_REQUEST
+
+from app_kit.rates import RateLimiter
+from mcp_core.auth import ChallengeError, Gate
+from mcp_core.context import CONTEXT_KEY, RequestContext
+from mcp_core.errors import ProtocolError
+from mcp_core.server import Server
+from mcp_core.transport.origins import Origins
+from mcp_core.transport.reply import Reply
+
+_LOOPBACK = ("127.0.0.1", "::1")
+_READABLE = b"WWW-Authenticate, Mcp-Session-Id, Retry-After"
+
+
+class Admission:
+    def __init__(self, app: ASGIApp, server: Server, gate: Gate | None, rates: RateLimiter) -> None:
+        self._app = app
+        self._server = server
+        self._origins = Origins(server.config)
+        self._gate = gate
+        self._rates = rates
+
+    async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close", "code": 1003, "reason": "Use HTTP."})
+        headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+        reply = Reply(receive, send, headers.get("accept"))
+        ctx = RequestContext(self._server, scope, headers, reply)
+        try:
+            origin = headers.get("origin")
+            self._origins.check(headers.get("host", ""), origin)
+            if origin is not None:
+                reply.send = send = _readable_by(origin, send)
+                if scope["method"] == "OPTIONS":
+                    return await reply.empty(204, _preflight(ctx))
+            if self._gate is not None:
+                await self._gate.admit(scope, headers.get("authorization"))
+            await self._count(ctx, scope)
+        except ProtocolError as error:
+            return await reply.error(None, error)
+        except ChallengeError as challenge:
+            return await reply.refuse(challenge)
+        scope[CONTEXT_KEY] = ctx
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            del scope[CONTEXT_KEY]  # a cycle would leave the request to the garbage collector
+
+    async def _count(self, ctx: RequestContext, scope: Scope) -> None:
+        limits = self._server.config.limits
+        key, setting, rate = ctx.caller, "rate", limits.rate
+        if key is None:
+            # A stranger on loopback is the developer, or a proxy that stands for everybody.
+            client = scope.get("client")
+            if not client or client[0] in _LOOPBACK:
+                return
+            key, setting, rate = client[0], "anonymous_rate", limits.anonymous_rate
+        if rate and (wait := await self._rates.hit(rate, self._server.config.name, key)):
+            raise ProtocolError(
+                f"Too many requests: the limit is {rate} (Limits.{setting}). Retry in {wait} s.",
+                INVALID_REQUEST,
+                status=429,
+                headers={"retry-after": str(wait)},
+            )
+
+
+def _preflight(ctx: RequestContext) -> dict[str, str]:
+    return {
+        "access-control-allow-methods": "GET, POST, DELETE",
+        "access-control-allow-headers": ctx.headers.get("access-control-request-headers", ""),
+        "access-control-max-age": "7200",
+    }
+
+
+def _readable_by(origin: str, send: Send) -> Send:
+    cors = [
+        (b"access-control-allow-origin", origin.encode("latin-1")),
+        (b"access-control-expose-headers", _READABLE),
+        (b"vary", b"Origin"),
+    ]
+
+    async def send_with_cors(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message["headers"] = [*message["headers"], *cors]
+        await send(message)
+
+    return send_with_cors
