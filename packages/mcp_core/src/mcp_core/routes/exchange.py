@@ -1,0 +1,88 @@
+"""The server's side of one in-process request: it feeds the body in and keeps the response."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from litestar.types import ASGIApp, Message
+
+from mcp_core.routes.unwinding import STARTED, Started, tell_hooks, unwind, unwrap
+
+EXCHANGE_KEY = "mcp_exchange"
+"""Marks the scope of an in-process request. Nothing that comes over the network can set it."""
+
+
+class Exchange:
+    """At most `limit` bytes of the response are kept, and then the client seems to hang up."""
+
+    # The defaults sit on the class, so that a request pays only for what it sets.
+    status = 0
+    headers: Iterable[tuple[bytes, bytes]] = ()
+    size = 0
+    is_over = False
+    error: Exception | None = None
+    """What the app raised and then turned into a response."""
+    value: Any = None
+    """What a prompt or an injected function returned."""
+    on_end: Callable[[], object] | None = None
+    _ended: asyncio.Event | None = None
+
+    def __init__(self, body: bytes, limit: int) -> None:
+        self.chunks: list[bytes] = []
+        self.write: Callable[[bytes], None] = self.chunks.append
+        self._body: bytes | None = body
+        self._limit = limit
+
+    async def run(self, app: ASGIApp, scope: Any) -> None:
+        """Whatever ends the request early, its dependencies hear of it before the caller does."""
+        scope[EXCHANGE_KEY] = self
+        started: Started = []
+        token = STARTED.set(started)
+        try:
+            await app(scope, self.receive, self.send)
+        except BaseException as raised:
+            failure = unwrap(raised)
+            await unwind(started, failure)
+            if not self.status:
+                await tell_hooks(scope)
+            if failure is raised:
+                raise
+        else:
+            if self.error is not None:
+                await unwind(started, self.error)
+            return
+        finally:
+            STARTED.reset(token)
+        raise failure
+
+    async def receive(self) -> Any:
+        if self._body is not None:
+            body, self._body = self._body, None
+            return {"type": "http.request", "body": body, "more_body": False}
+        if not self.is_over:
+            self._ended = self._ended or asyncio.Event()
+            await self._ended.wait()
+        return {"type": "http.disconnect"}
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self.status = message["status"]
+            self.headers = message.get("headers", ())
+        elif message["type"] == "http.response.body":
+            if not self.is_over:
+                chunk = message.get("body", b"")
+                self.write(chunk)
+                self.size += len(chunk)
+            if message.get("more_body"):
+                if self.size > self._limit:
+                    self._end()
+                await asyncio.sleep(0)  # a stream that never waits could not be stopped
+            else:
+                self._end()
+
+    def _end(self) -> None:
+        self.is_over = True
+        if self._ended is not None:
+            self._ended.set()
+        if self.on_end is not None:
+            self.on_end()
