@@ -1,0 +1,1 @@
+"""Bookings: making, moving, cancelling and exporting them."""

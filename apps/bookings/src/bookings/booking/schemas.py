@@ -1,0 +1,44 @@
+from datetime import datetime
+from typing import Self
+
+from msgspec import Struct
+
+from bookings.booking.models import Booking
+from bookings.fields import Id, Minutes, Start, TimeZone, Title
+from bookings.room.schemas import RoomView
+
+
+class NewBooking(Struct, forbid_unknown_fields=True):
+    room_id: Id
+    title: Title
+    start: Start
+    minutes: Minutes
+    time_zone: TimeZone
+
+
+class Move(Struct, forbid_unknown_fields=True):
+    start: Start
+    time_zone: TimeZone
+    minutes: Minutes | None = None
+    room_id: Id | None = None
+
+
+class BookingView(Struct):
+    id: int
+    title: str
+    start: datetime
+    end: datetime
+    time_zone: str
+    room: RoomView
+
+    @classmethod
+    def of(cls, booking: Booking, time_zone: str | None = None) -> Self:
+        zone = booking.room.building.zone(time_zone)
+        return cls(
+            id=booking.id,
+            title=booking.title,
+            start=booking.starts_at.astimezone(zone),
+            end=booking.ends_at.astimezone(zone),
+            time_zone=zone.key,
+            room=RoomView.of(booking.room),
+        )
