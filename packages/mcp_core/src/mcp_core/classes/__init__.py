@@ -1,11 +1,8 @@
 """Plain classes as tools, resources and prompts."""
 
-from litestar import Litestar
+from mcp_core.classes.base import Prompt, Resource, Tool
+from mcp_core.classes.declared import Argument, argument, arguments_from
+from mcp_core.classes.entries import compile_classes as compile_classes
+from mcp_core.classes.rescue import rescue_from
 
-from mcp_core.catalog import Entry
-from mcp_core.config import Config
-
-
-def compile_classes(app: Litestar, config: Config) -> list[Entry]:
-    """The entries for `config.primitives` and the classes under `config.discover`."""
-    return []
+__all__ = ["Argument", "Prompt", "Resource", "Tool", "argument", "arguments_from", "rescue_from"]

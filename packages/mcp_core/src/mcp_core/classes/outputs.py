@@ -1,0 +1,68 @@
+"""A tool's output schema: a promise that every result but an error must keep."""
+
+from typing import Any, Never, NoReturn
+
+import jsonschema_rs
+import msgspec
+
+from mcp_core.classes import returns
+from mcp_core.classes.base import Primitive, Tool
+from mcp_core.classes.rescue import rescues_of
+from mcp_core.classes.runner import Convert
+from mcp_core.classes.signature import Signature
+from mcp_core.context import RequestContext
+from mcp_core.errors import DeclarationError
+from mcp_core.results import Result
+from mcp_core.schemas import Schema
+from mcp_core.schemas.typed import encode, hints_of
+
+_NO_VALUE = (Never, NoReturn, type(None))
+
+
+def tool_output(
+    cls: type[Tool], name: str, signature: Signature, max_bytes: int
+) -> tuple[Schema | None, Convert]:
+    """The output schema, if there is one, and the conversion of the tool's values."""
+    place = signature.place
+    is_written = hasattr(cls, "output_schema")
+    if is_written:
+        schema, wrapped = (dict(cls.output_schema) if cls.output_schema else None), False
+    else:
+        schema, wrapped = returns.output_schema(_returned(cls, signature), place)
+
+    def convert(ctx: RequestContext, value: object) -> Result:
+        return returns.tool_result(value, name, max_bytes, wrapped)
+
+    # A type checker holds `call` to its annotation, but nothing holds these.
+    if schema is None or not (is_written or cls.invoke is not Primitive.invoke):
+        return schema, convert
+    try:
+        validator = jsonschema_rs.validator_for(schema, validate_formats=False, offline=True)
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise DeclarationError(place, f"`output_schema` is not valid. {error}") from None
+    if schema.get("type") != "object":
+        raise DeclarationError(place, 'give `output_schema` a "type" of "object".')
+
+    def convert_checked(ctx: RequestContext, value: object) -> Result:
+        result = convert(ctx, value)
+        content = msgspec.json.decode(encode(result.get("structuredContent")))
+        if not result.get("isError") and not validator.is_valid(content):
+            raise TypeError(
+                f"{place} returned what its output schema does not allow. If `invoke` changes "
+                "the value, annotate what it returns, or set `output_schema = None`."
+            )
+        return result
+
+    return schema, convert_checked
+
+
+def _returned(cls: type[Tool], signature: Signature) -> Any:
+    """The type of all that the tool can return, or `Any` where that is not one type."""
+
+    def of(method: str) -> Any:
+        return hints_of(getattr(cls, method), signature.place).get("return", Any)
+
+    own = of("invoke")
+    returned = signature.hints.get("return", Any) if own in (Any, object) else own
+    rescued = [of(method) for method in rescues_of(cls).values()]
+    return returned if all(each in (returned, *_NO_VALUE) for each in rescued) else Any
