@@ -17,6 +17,7 @@ from mcp_core.errors import (
 from mcp_core.hooks import settle
 from mcp_core.results import Result, error_result
 from mcp_core.schemas import name_unknown
+from mcp_core.subscriptions import listen
 from mcp_core.toolboxes import INSTRUCTIONS
 from mcp_core.transport.envelope import check_mirrored_headers
 
@@ -73,8 +74,7 @@ async def read_resource(ctx: RequestContext) -> Result:
         result = await ctx.server.run(ctx, resource, variables)
     except NotFoundError as error:
         raise MissingResourceError(ctx.params["uri"], str(error)) from error
-    was_asked = "inputResponses" in ctx.params or "requestState" in ctx.params
-    return _cacheable(result, 0 if was_asked else resource.options.cache_ttl)
+    return _cacheable(result, resource.options.cache_ttl if ctx.interview is None else 0)
 
 
 async def get_prompt(ctx: RequestContext) -> Result:
@@ -102,6 +102,7 @@ METHODS: dict[str, Method] = {
     "prompts/list": list_entries,
     "prompts/get": get_prompt,
     "completion/complete": complete,
+    "subscriptions/listen": listen,
 }
 
 
