@@ -1,1 +1,1 @@
-"""The authorization server, deployable alone."""
+"""The authorization server, deployable alone or as a part of another app."""
