@@ -59,6 +59,9 @@ class ResourceEntry(Entry, frozen=True, kw_only=True):
     """`invoke` receives the template's variables; `ctx.params["uri"]` is the URI as asked."""
 
     template: UriTemplate
+    variables: Mapping[str, Schema] = {}
+    """Each variable's schema, which says what spellings of a URI mean the same."""
+    is_listed: bool = True
 
 
 class PromptArgument(Struct, frozen=True):

@@ -9,9 +9,10 @@ from mcp_core.auth import OAuth
 from mcp_core.limits import Limits
 
 if TYPE_CHECKING:
+    from mcp_core.bus import Bus
     from mcp_core.catalog import Entry
     from mcp_core.context import RequestContext
-    from mcp_core.live import Bus, Watcher
+    from mcp_core.subscriptions import Watcher
 
 T = TypeVar("T")
 Soon: TypeAlias = T | Awaitable[T]
@@ -43,6 +44,8 @@ class Config:
     list_ttl: float = 60
     """Seconds for which a client may keep a list."""
 
+    user: "Callable[[RequestContext], Soon[Any]] | None" = None
+    """The app's own user for a verified token, as routes expect it in `request.user`."""
     context: "Callable[[RequestContext], Soon[Mapping[str, Any]]] | None" = None
     locale: "Callable[[RequestContext], Soon[str | None]] | None" = None
     visible_to: "Callable[[RequestContext, Entry], Soon[bool]] | None" = None

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 from app_kit.locales import Translations
 from mcp_core.catalog import Entry, PromptEntry, ResourceEntry, Toolbox, ToolEntry
 from mcp_core.options import Behaviour, Icon
-from mcp_core.schemas import Schema, map_subschemas
 
 Definition: TypeAlias = dict[str, Any]
 Translate: TypeAlias = Callable[[str | None, str], str | None]
@@ -58,17 +57,9 @@ def define(item: Entry | Toolbox, translate: Translate) -> Definition:
 
 
 def _tool(tool: ToolEntry, translate: Translate, key: str) -> Definition:
-    def localize(schema: Schema) -> Schema:
-        schema = map_subschemas(schema, localize)
-        for field in ("title", "description"):
-            if schema.get(field):
-                schema[field] = translate(schema[field], "")
-        return schema
-
-    schema = localize(tool.arguments.published)
-    for name, argument in schema.get("properties", {}).items():
-        if isinstance(argument, dict) and not argument.get("description"):
-            argument |= _present(description=translate(None, f"{key}.arguments.{name}"))
+    schema = tool.arguments.localized(
+        lambda text, name: translate(text, f"{key}.arguments.{name}" if name else "")
+    )
     behaviours = sorted(tool.options.behaviour)
     return {
         "inputSchema": schema,

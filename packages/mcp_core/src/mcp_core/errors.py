@@ -18,6 +18,9 @@ class DeclarationError(Exception):
 class PublicError(Exception):
     """A failure whose message is for the model. Any other exception is masked."""
 
+    status: int | None = None
+    """The HTTP status, if a route or a guard refused."""
+
 
 class ArgumentError(PublicError):
     """The arguments do not fit the schema."""

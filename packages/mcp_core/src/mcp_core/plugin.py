@@ -40,6 +40,7 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
         for rate in filter(None, (self.limits.rate, self.limits.anonymous_rate)):
             parse_rate(rate)
         prepare_app(app_config, self)
+        self.live  # noqa: B018 - made now, for `notify` in a job that only imports the app
         app_config.lifespan.append(self._lifespan)
         return app_config
 
@@ -54,11 +55,14 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
 
     @cached_property
     def translations(self) -> Translations:
-        if self.locales is None:  # the built-in tools alone in French would mix languages
-            return Translations(default=self.default_locale)
-        if not Path(self.locales).is_dir():
+        """The app's locales, over ours. A locale that only we have would mix languages."""
+        theirs = [] if self.locales is None else [Path(self.locales)]
+        if not all(folder.is_dir() for folder in theirs):
             raise DeclarationError("MCPPlugin", f"create the locales folder {self.locales}.")
-        return Translations(OWN_LOCALES, self.locales, default=self.default_locale)
+        offered = Translations(*theirs, default=self.default_locale).locales
+        translations = Translations(OWN_LOCALES, *theirs, default=self.default_locale)
+        translations.locales = offered
+        return translations
 
     def servers(self, app: Litestar) -> dict[str, Server]:
         """Each server by its path, the global one first. The first call compiles and mounts them.
@@ -83,6 +87,7 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
         for endpoint in endpoints:
             own: dict[str, Any] = {
                 "name": endpoint.name,
+                "path": endpoint.path,
                 "title": endpoint.title,
                 "instructions": endpoint.instructions,
                 "toolboxes": False,
@@ -100,15 +105,15 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
     def _mount(self, app: Litestar, path: str, server: Server) -> None:
         gate = Gate(self.auth, self.path, path) if self.auth else None
         opt = {"mcp_endpoint_route": True}
-        if gate:
+        if self.auth and not isinstance(self.auth.verifier, str):
             opt["exclude_from_auth"] = True
         if app.csrf_config:  # the Origin check and the JSON content type do that job here
             opt[app.csrf_config.exclude_from_csrf_key] = True
         admission = DefineMiddleware(Admission, server=server, gate=gate, rates=self._rates)
         route = asgi(path, opt=opt, middleware=[admission], copy_scope=False)
         app.register(route(Endpoint(gate).handle))
-        for handler in gate.metadata_routes() if gate else ():
-            app.register(handler)
+        if gate:
+            gate.publish(app)
 
     @asynccontextmanager
     async def _lifespan(self, app: Litestar) -> AsyncIterator[None]:

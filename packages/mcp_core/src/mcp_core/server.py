@@ -28,6 +28,9 @@ from mcp_core.live import Live
 from mcp_core.results import Result
 from mcp_core.telemetry import Telemetry
 
+CRASHES_KEY = "mcp_crashes"
+"""Where the test client puts a dict in the scope, to get each crash by its reference."""
+
 logger = logging.getLogger("moorage.mcp")
 
 E = TypeVar("E", bound=Entry)
@@ -44,17 +47,20 @@ class Server:
         live: Live,
     ) -> None:
         self.config = config
+        self.path = config.path
         self.catalog = catalog = Catalog(items)
         self.translations = translations
         self.live = live
+        self._has_hooks = any((config.user, config.context, config.locale))
         self._telemetry = Telemetry() if Telemetry.is_configured() else None
         self.info = {"name": config.name, "version": config.version}
         if config.title:
             self.info["title"] = config.title
 
         tools = [tool for tool in catalog.tools.values() if tool.is_root or not config.toolboxes]
-        fixed = [each for each in catalog.resources.values() if not each.template.variable_names]
-        templates = [each for each in catalog.resources.values() if each.template.variable_names]
+        resources = [each for each in catalog.resources.values() if each.is_listed]
+        fixed = [each for each in resources if not each.template.variable_names]
+        templates = [each for each in resources if each.template.variable_names]
         self.has_toolboxes = any(tool.is_built_in for tool in tools)
         self.listings = {
             "tools/list": Listing("tools", tools, translations),
@@ -67,14 +73,21 @@ class Server:
         self, ctx: RequestContext, method: Callable[[RequestContext], Awaitable[Result]]
     ) -> Result:
         """Run the request's hooks, then one of the protocol's methods."""
-        config = self.config
-        if config.context is not None:
-            ctx.context = await settle(config.context(ctx))
-        if config.locale is not None:
-            ctx.chosen_locale = await settle(config.locale(ctx))
+        if self._has_hooks:
+            await self.run_hooks(ctx)
         if self._telemetry is None:
             return await method(ctx)
         return await self._telemetry.observe(ctx, lambda: method(ctx))
+
+    async def run_hooks(self, ctx: RequestContext) -> None:
+        if self.config.user is not None and ctx.token is not None:
+            if (user := await settle(self.config.user(ctx))) is None:
+                raise ChallengeError(detail="This user has no account here.", status_code=403)
+            ctx.scope["user"] = user
+        if self.config.context is not None:
+            ctx.context = await settle(self.config.context(ctx))
+        if self.config.locale is not None:
+            ctx.chosen_locale = await settle(self.config.locale(ctx))
 
     async def shows(self, ctx: RequestContext, entry: Entry) -> bool:
         """Whether the entry exists, as far as this caller is concerned."""
@@ -129,8 +142,12 @@ class Server:
         if isinstance(error, _MEANT):
             return error
         if isinstance(error, HTTPException) and error.status_code < 500:
-            return (NotFoundError if error.status_code == 404 else PublicError)(error.detail)
+            refusal = (NotFoundError if error.status_code == 404 else PublicError)(error.detail)
+            refusal.status = error.status_code
+            return refusal
         reference = secrets.token_hex(6)
+        if (crashes := ctx.scope.get(CRASHES_KEY)) is not None:
+            crashes[reference] = error  # type: ignore[index]
         name = ctx.entry.name if ctx.entry else None
         details = {"reference": reference, "mcp_method": ctx.method, "mcp_name": name}
         logger.error(

@@ -17,11 +17,15 @@ _NAMES = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.prompt.name"}
 class Telemetry:
     def __init__(self) -> None:
         self._tracer = trace.get_tracer("moorage.mcp")
-        self._duration = metrics.get_meter("moorage.mcp").create_histogram(
-            "mcp.server.operation.duration",
-            unit="s",
-            description="Time from receiving an MCP request to its result.",
-            explicit_bucket_boundaries_advisory=_BUCKETS,
+        self._duration = (
+            metrics.get_meter_provider()
+            .get_meter("moorage.mcp")
+            .create_histogram(
+                "mcp.server.operation.duration",
+                unit="s",
+                description="Time from receiving an MCP request to its result.",
+                explicit_bucket_boundaries_advisory=_BUCKETS,
+            )
         )
 
     @staticmethod

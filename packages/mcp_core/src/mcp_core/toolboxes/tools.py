@@ -26,7 +26,7 @@ INSTRUCTIONS = (
 MAX_MATCHES = 10
 
 _LOOKUP: tuple[Behaviour, ...] = ("read_only", "idempotent", "closed_world")
-_TARGET = {
+_TARGET: dict[str, Schema] = {
     "name": {"type": "string", "description": "The name of the tool to run."},
     "arguments": {
         "type": "object",

@@ -13,6 +13,7 @@ from mcp_core.auth import ChallengeError, Gate
 from mcp_core.context import CONTEXT_KEY, RequestContext
 from mcp_core.errors import ProtocolError
 from mcp_core.server import Server
+from mcp_core.subscriptions import RECHECK_KEY
 from mcp_core.transport.origins import Origins
 from mcp_core.transport.reply import Reply
 
@@ -32,6 +33,8 @@ class Admission:
         if scope["type"] != "http":
             return await send({"type": "websocket.close", "code": 1003, "reason": "Use HTTP."})
         headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+        if len(headers) != len(scope["headers"]):
+            headers = _joined(scope["headers"])
         reply = Reply(receive, send, headers.get("accept"))
         ctx = RequestContext(self._server, scope, headers, reply)
         try:
@@ -43,7 +46,8 @@ class Admission:
                     return await reply.empty(204, _preflight(ctx))
             if self._gate is not None:
                 await self._gate.admit(scope, headers.get("authorization"))
-            await self._count(ctx, scope)
+            if RECHECK_KEY not in scope:  # a subscription's own re-read is not the caller's
+                await self._count(ctx, scope)
         except ProtocolError as error:
             return await reply.error(None, error)
         except ChallengeError as challenge:
@@ -70,6 +74,14 @@ class Admission:
                 status=429,
                 headers={"retry-after": str(wait)},
             )
+
+
+def _joined(lines: list[tuple[bytes, bytes]]) -> dict[str, str]:
+    """A repeated header is one list (RFC 9110), so no copy can be picked over another."""
+    values: dict[str, list[str]] = {}
+    for name, value in lines:
+        values.setdefault(name.decode(), []).append(value.decode("latin-1"))
+    return {name: ("; " if name == "cookie" else ", ").join(all_) for name, all_ in values.items()}
 
 
 def _preflight(ctx: RequestContext) -> dict[str, str]:

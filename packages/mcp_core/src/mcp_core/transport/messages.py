@@ -7,6 +7,7 @@ from mcp_types import INVALID_REQUEST, PARSE_ERROR
 
 from mcp_core.context import RequestContext
 from mcp_core.errors import ProtocolError
+from mcp_core.schemas import is_deeper
 
 _decode = msgspec.json.Decoder().decode
 
@@ -16,7 +17,7 @@ async def read_message(ctx: RequestContext) -> dict[str, Any]:
     content_type = ctx.headers.get("content-type", "")
     if content_type != "application/json" and not _is_json(content_type):
         raise _invalid("Content-Type must be application/json.", status=415)
-    body = await _read_body(ctx)
+    ctx.body = body = await _read_body(ctx)
     depth = ctx.server.config.limits.json_depth
     try:
         message = _decode(body)
@@ -33,7 +34,7 @@ async def read_message(ctx: RequestContext) -> dict[str, Any]:
         ctx.id = message["id"]
     if message.get("jsonrpc") != "2.0":
         raise _invalid('The message must have "jsonrpc": "2.0".')
-    if body.count(b"{") + body.count(b"[") > depth and _is_deeper(message, depth):
+    if body.count(b"{") + body.count(b"[") > depth and is_deeper(message, depth):
         raise _too_deep(depth)
     if type(method := message.get("method")) is str and method:
         ctx.method = method
@@ -66,20 +67,6 @@ async def _read_body(ctx: RequestContext) -> bytes:
 
 def _is_json(content_type: str) -> bool:
     return content_type.partition(";")[0].strip().lower() == "application/json"
-
-
-def _is_deeper(message: dict[str, Any], depth: int) -> bool:
-    level: list[Any] = [message]
-    for _ in range(depth):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) in (dict, list)
-        ]
-        if not level:
-            return False
-    return True
 
 
 def _too_deep(depth: int) -> ProtocolError:
