@@ -28,7 +28,7 @@ class PromptMessage(Struct, frozen=True):
     content: str | ContentBlock
 
 
-def text_block(text: str) -> dict[str, Any]:
+def text_block(text: str | Streamed) -> dict[str, Any]:
     return {"type": "text", "text": text}
 
 
@@ -44,9 +44,12 @@ def error_result(message: str) -> Result:
 def text_result(text: str, max_bytes: int) -> Result:
     """A tool's text, cut at a character if it is too long."""
     if len(text) * 4 > max_bytes and len(data := text.encode()) > max_bytes:
-        text = data[:max_bytes].decode(errors="ignore")
-        text += f"\n\n[Cut here: the result is over this tool's limit of {max_bytes} bytes.]"
+        text = data[:max_bytes].decode(errors="ignore") + cut_notice(max_bytes)
     return {"content": [text_block(text)]}
+
+
+def cut_notice(max_bytes: int) -> str:
+    return f"\n\n[Cut here: the result is over this tool's limit of {max_bytes} bytes.]"
 
 
 def json_result(data: bytes, max_bytes: int, *, wrap: bool) -> Result:
@@ -62,10 +65,14 @@ def json_result(data: bytes, max_bytes: int, *, wrap: bool) -> Result:
 def binary_result(data: bytes, mime_type: str, uri: str, max_bytes: int) -> Result:
     """A tool's bytes: an image block, an audio block, or else an embedded blob named `uri`."""
     check_size(len(data), max_bytes)
+    return {"content": [binary_block(_base64(data), mime_type, uri)]}
+
+
+def binary_block(base64: str | Streamed, mime_type: str, uri: str) -> dict[str, Any]:
     kind = mime_type.partition("/")[0]
     if kind in ("image", "audio"):
-        return {"content": [{"type": kind, "data": _base64(data), "mimeType": mime_type}]}
-    return {"content": [{"type": "resource", "resource": _contents(uri, data, mime_type)}]}
+        return {"type": kind, "data": base64, "mimeType": mime_type}
+    return {"type": "resource", "resource": {"uri": uri, "mimeType": mime_type, "blob": base64}}
 
 
 def resource_result(uri: str, data: str | bytes, mime_type: str, max_bytes: int) -> Result:

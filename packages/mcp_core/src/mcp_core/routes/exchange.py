@@ -6,10 +6,15 @@ from typing import Any
 
 from litestar.types import ASGIApp, Message
 
+from mcp_core.context import RequestContext
+from mcp_core.limits import MIB
+from mcp_core.live.spool import Spool
 from mcp_core.routes.unwinding import STARTED, Started, tell_hooks, unwind, unwrap
 
 EXCHANGE_KEY = "mcp_exchange"
 """Marks the scope of an in-process request. Nothing that comes over the network can set it."""
+
+_HELD_BYTES = MIB
 
 
 class Exchange:
@@ -24,12 +29,14 @@ class Exchange:
     """What the app raised and then turned into a response."""
     value: Any = None
     """What a prompt or an injected function returned."""
+    spools_for: RequestContext | None = None
+    """Set this, and a large body goes to `spool`. Only its start then stays in `chunks`."""
+    spool: Spool | None = None
     on_end: Callable[[], object] | None = None
     _ended: asyncio.Event | None = None
 
     def __init__(self, body: bytes, limit: int) -> None:
         self.chunks: list[bytes] = []
-        self.write: Callable[[bytes], None] = self.chunks.append
         self._body: bytes | None = body
         self._limit = limit
 
@@ -70,15 +77,25 @@ class Exchange:
             self.headers = message.get("headers", ())
         elif message["type"] == "http.response.body":
             if not self.is_over:
-                chunk = message.get("body", b"")
-                self.write(chunk)
-                self.size += len(chunk)
+                self._keep(message.get("body", b""))
             if message.get("more_body"):
                 if self.size > self._limit:
                     self._end()
                 await asyncio.sleep(0)  # a stream that never waits could not be stopped
             else:
                 self._end()
+
+    def _keep(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        if self.spool is not None:
+            self.spool.write(chunk)
+        elif self.spools_for is not None and self.size > _HELD_BYTES:
+            self.spool = Spool(self.spools_for)
+            for each in (*self.chunks, chunk):
+                self.spool.write(each)
+            self.chunks.append(chunk[:_HELD_BYTES])
+        else:
+            self.chunks.append(chunk)
 
     def _end(self) -> None:
         self.is_over = True

@@ -149,6 +149,15 @@ def _reserved_name(annotation: Any) -> str | None:
     return "state" if field.is_subclass_of(ImmutableState) else None
 
 
+class _NotChosenError(LookupError):
+    """A guard reads a path parameter that the user has yet to give, so nothing is suggested."""
+
+
+class _Known(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        raise _NotChosenError(name)
+
+
 def completer(
     app: Litestar,
     function: Callable[..., Any],
@@ -190,9 +199,11 @@ def completer(
             )
             return await settle(call() if is_async else await sync_to_thread(call))
 
-        values: Iterable[object] = await injection(
-            ctx, work, path_params(ctx, others) if path_params else None
-        )
+        known = _Known(path_params(ctx, others)) if path_params else None
+        try:
+            values: Iterable[object] = await injection(ctx, work, known)
+        except _NotChosenError:
+            return ()
         return values
 
     return complete
