@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from click import Group
-from litestar import Litestar, asgi
+from litestar import Litestar, route
 from litestar.config.app import AppConfig
-from litestar.middleware import DefineMiddleware
 from litestar.plugins import CLIPlugin, InitPlugin
+from litestar.types import Method
 
 from app_kit.locales import Translations
 from app_kit.rates import RateLimiter, parse_rate
@@ -26,9 +26,12 @@ from mcp_core.routes import compile_routes, prepare_app
 from mcp_core.server import Server
 from mcp_core.toolboxes import toolbox_tools
 from mcp_core.transport.admission import Admission
-from mcp_core.transport.endpoint import Endpoint
 
 OWN_LOCALES = Path(__file__).parent / "locales"
+
+
+async def mcp_endpoint() -> None:
+    """The handler of an endpoint's route, which only lends it a name."""
 
 
 class MCPPlugin(Config, InitPlugin, CLIPlugin):
@@ -109,9 +112,18 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
             opt["exclude_from_auth"] = True
         if app.csrf_config:  # the Origin check and the JSON content type do that job here
             opt[app.csrf_config.exclude_from_csrf_key] = True
-        admission = DefineMiddleware(Admission, server=server, gate=gate, rates=self._rates)
-        route = asgi(path, opt=opt, middleware=[admission], copy_scope=False)
-        app.register(route(Endpoint(gate).handle))
+        # The route gives the endpoint its place in the app: the path, the middleware, the guards.
+        # Its last middleware then answers, since an ASGI route cannot have path parameters.
+        admission = Admission(server, gate, self._rates)
+        methods: list[Method] = ["GET", "POST", "DELETE", "OPTIONS"]
+        declare = route(
+            path,
+            http_method=methods,
+            opt=opt,
+            middleware=[lambda app: admission],
+            include_in_schema=False,
+        )
+        app.register(declare(mcp_endpoint))
         if gate:
             gate.publish(app)
 

@@ -1,11 +1,8 @@
-"""What a request passes before its body is read: host, origin, token and rate.
-
-This is the endpoint's own middleware, so the app's guards run after it and see the caller.
-"""
+"""What a request passes before its body is read: host, origin, token, rate, and the app's guards."""
 
 from typing import Any
 
-from litestar.types import ASGIApp, Message, Receive, Scope, Send
+from litestar.types import Message, Receive, Scope, Send
 from mcp_types import INVALID_REQUEST
 
 from app_kit.rates import RateLimiter
@@ -14,6 +11,7 @@ from mcp_core.context import CONTEXT_KEY, RequestContext
 from mcp_core.errors import ProtocolError
 from mcp_core.server import Server
 from mcp_core.subscriptions import RECHECK_KEY
+from mcp_core.transport.endpoint import Endpoint
 from mcp_core.transport.origins import Origins
 from mcp_core.transport.reply import Reply
 
@@ -22,16 +20,14 @@ _READABLE = b"WWW-Authenticate, Mcp-Session-Id, Retry-After"
 
 
 class Admission:
-    def __init__(self, app: ASGIApp, server: Server, gate: Gate | None, rates: RateLimiter) -> None:
-        self._app = app
+    def __init__(self, server: Server, gate: Gate | None, rates: RateLimiter) -> None:
+        self._endpoint = Endpoint(gate)
         self._server = server
         self._origins = Origins(server.config)
         self._gate = gate
         self._rates = rates
 
     async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await send({"type": "websocket.close", "code": 1003, "reason": "Use HTTP."})
         headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
         if len(headers) != len(scope["headers"]):
             headers = _joined(scope["headers"])
@@ -48,13 +44,15 @@ class Admission:
                 await self._gate.admit(scope, headers.get("authorization"))
             if RECHECK_KEY not in scope:  # a subscription's own re-read is not the caller's
                 await self._count(ctx, scope)
+            if scope["route_handler"].resolve_guards():
+                await scope["route_handler"].authorize_connection(ctx.connection)
         except ProtocolError as error:
             return await reply.error(None, error)
         except ChallengeError as challenge:
             return await reply.refuse(challenge)
         scope[CONTEXT_KEY] = ctx
         try:
-            await self._app(scope, receive, send)
+            await self._endpoint.handle(scope, receive, send)
         finally:
             del scope[CONTEXT_KEY]  # a cycle would leave the request to the garbage collector
 
