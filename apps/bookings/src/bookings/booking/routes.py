@@ -3,16 +3,19 @@ from datetime import UTC, datetime
 from litestar import Controller, delete, get, patch, post
 from litestar.di import NamedDependency
 from litestar.params import JSONBody
+from litestar.response import Stream
 
 from app_kit.database import Database
 from bookings.booking import changes
+from bookings.booking.export import csv_chunks
 from bookings.booking.models import Booking
 from bookings.booking.queries import get_booking, owned_by
 from bookings.booking.schemas import BookingView, Move, NewBooking
 from bookings.fields import IdInPath, ShownIn
 from bookings.paging import Page, Paging
 from bookings.scopes import WRITE
-from mcp_core import mcp_options, require_scopes
+from bookings.times import zone_named
+from mcp_core import PublicError, RequestContext, mcp_options, require_scopes
 
 
 class BookingController(Controller):
@@ -81,7 +84,40 @@ class BookingController(Controller):
         opt=mcp_options(title="Cancel a booking"),
     )
     async def cancel(
-        self, db: NamedDependency[Database], user: NamedDependency[str], booking_id: IdInPath
+        self,
+        db: NamedDependency[Database],
+        user: NamedDependency[str],
+        ctx: NamedDependency[RequestContext],
+        booking_id: IdInPath,
     ) -> None:
         """Cancel one of your bookings."""
+        if ctx.can_elicit:
+            # The handler runs again with the answer, so ask before changing anything.
+            async with db.sessions() as session:
+                booking = BookingView.of(await get_booking(session, user, booking_id))
+            question = ctx.gettext("Cancel “{title}” in {room} on {start}?").format(
+                title=booking.title,
+                room=booking.room.name,
+                start=f"{booking.start:%Y-%m-%d %H:%M} ({booking.time_zone})",
+            )
+            if not await ctx.confirm(question):
+                raise PublicError("The user did not confirm, so the booking stands.")
         await changes.cancel(db, user, booking_id)
+
+    @get(
+        "/export",
+        media_type="text/csv",
+        response_headers={"content-disposition": 'attachment; filename="bookings.csv"'},
+        opt=mcp_options(title="Export my bookings", long_running=True),
+    )
+    async def export(
+        self,
+        db: NamedDependency[Database],
+        user: NamedDependency[str],
+        ctx: NamedDependency[RequestContext],
+        time_zone: ShownIn = None,
+    ) -> Stream:
+        """Export all of your bookings, past and future, as CSV."""
+        if time_zone:
+            zone_named(time_zone)  # once the stream has begun, it is too late to refuse
+        return Stream(csv_chunks(db, ctx, user, time_zone))

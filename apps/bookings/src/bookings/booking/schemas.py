@@ -8,11 +8,14 @@ from bookings.fields import Id, Minutes, Start, TimeZone, Title
 from bookings.room.schemas import RoomView
 
 
-class NewBooking(Struct, forbid_unknown_fields=True):
+class Meeting(Struct, forbid_unknown_fields=True):
     room_id: Id
     title: Title
     start: Start
     minutes: Minutes
+
+
+class NewBooking(Meeting):
     time_zone: TimeZone
 
 

@@ -1,0 +1,1 @@
+"""One MCP server for each building, at /api/buildings/<id>/mcp."""
