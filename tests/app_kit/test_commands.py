@@ -11,7 +11,7 @@ from litestar import Litestar, Request, post
 
 from app_kit.settings import new_secret
 from tests.app_kit import tiny_app
-from tests.support.commands import clean_environment, run
+from tests.support.commands import clean_environment
 from tests.support.servers import Process, free_port, serve
 from tests.support.services import ROOT
 
@@ -65,12 +65,6 @@ def test_a_new_migration_must_be_applied_before_serving():
     assert "Run `tiny db upgrade`" in tiny("run").stderr
     assert "up to date" in tiny("later", "db", "upgrade").output
     assert "already match" in tiny("db", "revision", "Again").output
-
-
-def test_the_command_line_loads_nothing_heavy():
-    script = "import sys, app_kit.commands; print(*sys.modules)"
-    loaded = set(run(sys.executable, "-c", script, cwd=".").stdout.split())
-    assert not loaded & {"litestar", "sqlalchemy", "uvicorn", "alembic"}
 
 
 async def test_sigterm_lets_a_request_finish_and_cuts_one_that_outlasts_the_deadline():

@@ -16,13 +16,14 @@ def clean_environment(**variables):
     return kept | {name: str(value) for name, value in variables.items()}
 
 
-def run(*command, cwd, env=None, input="", check=True):
+def run(*command, cwd, env=None, input="", check=True, user=None):
     """Run to the end. Unless `check` is off, a failure fails the test with the output."""
     result = subprocess.run(
         [str(part) for part in command],
         cwd=cwd,
         env=clean_environment(**env or {}),
         input=input,
+        user=user,
         capture_output=True,
         text=True,
     )

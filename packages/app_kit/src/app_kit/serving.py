@@ -1,6 +1,7 @@
 """Serving an app with uvicorn, which picks uvloop and httptools."""
 
 import errno
+import logging
 import os
 import re
 import signal
@@ -12,6 +13,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import uvicorn
+from uvicorn.config import STARTUP_FAILURE
 
 from app_kit.logs import log_config
 from app_kit.settings import Settings, SettingsError, environment
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from litestar import Litestar
 
 _FACTORY = "MOORAGE_APP_FACTORY"
+
+logger = logging.getLogger(__name__)
 
 
 def serve(factory: str, settings: Settings, *, host: str, reload: Sequence[Path] = ()) -> None:
@@ -55,7 +59,14 @@ def start_worker() -> "Litestar":
         from app_kit.telemetry import export_telemetry  # an extra, and slow to import
 
         flush.append(export_telemetry())
-    app: Litestar = resolve_name(os.environ[_FACTORY])()
+    try:
+        app: Litestar = resolve_name(os.environ[_FACTORY])()
+    except SettingsError as error:
+        logger.error("%s", error)
+        sys.exit(STARTUP_FAILURE)
+    except Exception:  # uvicorn would drop the traceback of a TypeError
+        logger.exception("The app cannot start")
+        sys.exit(STARTUP_FAILURE)
     app.on_shutdown.extend(flush)
     return app
 

@@ -38,7 +38,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     or wrong, and a `tuple` field is written with commas.
     """
 
-    secret_key: Annotated[str, Meta(description=_MAKE_A_SECRET)]
+    secret_key: Annotated[
+        str, Meta(description=f"{_MAKE_A_SECRET} In development, run `moorage dev` first.")
+    ]
     public_url: Annotated[
         str, Meta(description="Set it to the URL that clients use, such as https://example.com.")
     ]
