@@ -8,7 +8,7 @@ from mcp.server.auth.provider import AccessToken
 
 from mcp_core.auth.cache import TokenCache
 from mcp_core.auth.claims import access_token
-from mcp_core.auth.issuer import Issuer, SharedCalls
+from mcp_core.auth.issuer import Issuer, IssuerUnavailableError, SharedCalls
 
 MAX_CACHE_SECONDS = 10
 
@@ -63,7 +63,9 @@ class IntrospectionVerifier:
         good_until = monotonic() + self._cache_seconds
         form = {"token": token, "token_type_hint": "access_token"}
         claims = {"iss": self._issuer.url} | await self._issuer.fetch(url, form, self._credentials)
-        if claims.pop("active", None) is not True or claims["iss"] != self._issuer.url:
+        if "active" not in claims:
+            raise IssuerUnavailableError(f"{url} did not say whether the token is active")
+        if claims.pop("active") is not True or claims["iss"] != self._issuer.url:
             return None
         # Issuers call a refresh token active too, whatever the hint.
         kind = claims.get("token_use") or claims.get("token_type") or "bearer"

@@ -8,7 +8,7 @@ import httpx2
 import msgspec
 from litestar.exceptions import ImproperlyConfiguredException
 
-from app_kit.urls import is_loopback, well_known_url
+from app_kit.urls import canonical_url, is_loopback, well_known_url
 from mcp_core.auth.config import check_url
 
 TIMEOUT = 5.0
@@ -68,7 +68,7 @@ class Issuer:
             return msgspec.json.decode(body, type=dict[str, Any])
         except (httpx2.HTTPError, TimeoutError) as error:
             raise IssuerUnavailableError(f"{url} did not answer: {error!r}") from error
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeError) as error:
             raise _WrongReplyError(f"{url} did not send a JSON object") from error
 
     async def aclose(self) -> None:
@@ -127,4 +127,7 @@ class _WrongReplyError(IssuerUnavailableError):
 
 
 def _is_safe(url: str) -> bool:
-    return url.lower().startswith("https://") or is_loopback(url)
+    try:
+        return canonical_url(url).startswith("https://") or is_loopback(url)
+    except ValueError:
+        return False

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 from litestar import Litestar
+from litestar.enums import ScopeType
 from litestar.response.base import ASGIResponse
 from litestar.types import Receive, Scope, Send
 
@@ -50,7 +51,8 @@ class Documents:
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         """Not a coroutine, so that other requests pay for one comparison and no frame."""
-        if WELL_KNOWN in scope["path"] and scope["type"] == "http" and (body := self._find(scope)):
+        may_be_ours = WELL_KNOWN in scope["path"]
+        if may_be_ours and scope["type"] == ScopeType.HTTP and (body := self._find(scope)):
             return _response(scope["method"], body)(scope, receive, send)
         return self._next(scope, receive, send)
 
@@ -70,6 +72,8 @@ class Documents:
 
 
 def _response(method: str, body: bytes) -> ASGIResponse:
-    if method in ("GET", "HEAD"):
-        return ASGIResponse(body=body, headers=_HEADERS, is_head_response=method == "HEAD")
+    if method == "GET":
+        return ASGIResponse(body=body, headers=_HEADERS)
+    if method == "HEAD":
+        return ASGIResponse(content_length=len(body), headers=_HEADERS)
     return ASGIResponse(status_code=204 if method == "OPTIONS" else 405, headers=_HEADERS)

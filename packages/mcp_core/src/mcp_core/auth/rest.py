@@ -4,6 +4,7 @@ from litestar import Litestar
 from litestar.config.app import AppConfig
 from litestar.plugins import InitPlugin
 from litestar.types import ASGIApp, Receive, Scope, Send
+from litestar.utils import join_paths
 
 from mcp_core.auth.config import OAuth
 from mcp_core.auth.gate import TOKEN_KEY, Gate
@@ -51,5 +52,13 @@ class BearerAuth(InitPlugin):
         if opt.get(ENDPOINT_OPT) or opt.get(PUBLIC_OPT):
             return False
         root = trimmed(scope["litestar_app"].path) + self._gate.location.template
-        # Not the request's path, from which Litestar has cut the prefix of a mounted app.
-        return f"{scope['path_template']}/".startswith(f"{root}/")
+        return any(f"{path}/".startswith(f"{root}/") for path in _whole_paths(scope))
+
+
+def _whole_paths(scope: Scope) -> list[str]:
+    """Litestar cuts a mount's own path from the request's, and keeps no record of it."""
+    handler = scope["route_handler"]
+    if not getattr(handler, "is_mount", False):
+        return [scope["path"]]
+    above = [getattr(layer, "path", "") for layer in handler.ownership_layers]
+    return [join_paths([*above, path, scope["path"]]) for path in handler.paths]
