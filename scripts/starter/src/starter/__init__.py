@@ -1,0 +1,1 @@
+"""Starter: a REST API, and an MCP server over the same routes."""

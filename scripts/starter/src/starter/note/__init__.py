@@ -1,0 +1,1 @@
+"""Notes, each private to its owner."""
