@@ -49,12 +49,11 @@ class Reports:
         yield from asyncio.sleep(0).__await__()
 
     def progress(self, value: float, total: float | None, message: str | None) -> "Reports":
-        meta = self._ctx.params.get("_meta")
-        token = meta.get("progressToken") if type(meta) is dict else None
-        if type(token) not in (str, int) or not (isfinite(value) and value > self._progress):
+        token = progress_token(self._ctx)
+        if token is None or not (isfinite(value) and value > self._progress):
             return self._post(None)
         self._progress = value
-        params = {"progressToken": token, "progress": _number(value)}
+        params: dict[str, Any] = {"progressToken": token, "progress": _number(value)}
         if total is not None and isfinite(total):
             params["total"] = _number(total)
         if message is not None:
@@ -105,6 +104,12 @@ class Reports:
         self._soon = None
         if self._sender is None or self._sender.done():
             self._sender = loop.create_task(self.flush())
+
+
+def progress_token(ctx: "RequestContext") -> str | int | None:
+    meta = ctx.params.get("_meta")
+    token = meta.get("progressToken") if type(meta) is dict else None
+    return token if type(token) in (str, int) else None
 
 
 def checked_level(level: object) -> str:

@@ -15,7 +15,7 @@ from mcp_core.asking import CannotAsk
 from mcp_core.context import RequestContext
 from mcp_core.errors import Interruption, PublicError
 from mcp_core.live.streams import Streams
-from mcp_core.reports import CallCancelled
+from mcp_core.reports import CallCancelled, progress_token
 from mcp_core.transport.reply import KEEP_ALIVE_SECONDS
 
 TICK_SECONDS = 0.05
@@ -116,12 +116,18 @@ class Call:
 
     async def _keep_alive(self) -> None:
         reply = self._ctx.reply
-        while reply.takes_stream and not reply.is_over:
+        while not reply.is_over:
             silence = monotonic() - max(reply.sent_at, self._started)
             if silence < KEEP_ALIVE_SECONDS:
                 await asyncio.sleep(KEEP_ALIVE_SECONDS - silence)
             else:
-                await reply.emit()
+                await (reply.emit() if _needs_events(self._ctx) else reply.pad())
+
+
+def _needs_events(ctx: RequestContext) -> bool:
+    """A stream is opened only for a reason: the SDK's client refuses an event over 1 MiB."""
+    may_have_some = ctx.session or ctx.log_level or progress_token(ctx) is not None
+    return ctx.reply.takes_stream and bool(may_have_some or not ctx.reply.takes_json)
 
 
 def _is_long(ctx: RequestContext) -> bool:

@@ -1,6 +1,7 @@
 """The response to one request: JSON, unless the client or an event calls for a stream."""
 
 import asyncio
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
@@ -8,7 +9,6 @@ from time import monotonic
 from typing import Any
 
 import msgspec
-from litestar.datastructures import Accept
 from litestar.exceptions import HTTPException
 from litestar.types import Receive, Send
 
@@ -20,12 +20,10 @@ KEEP_ALIVE_SECONDS = 15
 
 _encode = msgspec.json.Encoder().encode
 _JSON = (b"content-type", b"application/json")
-_STREAM = [
-    (b"content-type", b"text/event-stream"),
-    (b"cache-control", b"no-cache, no-transform"),
-    (b"x-accel-buffering", b"no"),
-]
+_UNBUFFERED = [(b"cache-control", b"no-cache, no-transform"), (b"x-accel-buffering", b"no")]
+_STREAM = [(b"content-type", b"text/event-stream"), *_UNBUFFERED]
 _COMMENT = b":\n\n"
+_REFUSED = re.compile(r"\bq=0(\.0*)?\s*(;|$)")
 
 
 class Reply:
@@ -35,7 +33,7 @@ class Reply:
     """
 
     is_open = False
-    """Whether an event stream has begun."""
+    """Whether the body has begun, so that the status is settled."""
     is_over = False
     """Whether the last message is on its way, or the client is gone. Events are then dropped."""
     is_gone = False
@@ -88,15 +86,21 @@ class Reply:
         if self.takes_stream and not self.is_over:
             await self._write(events)
 
+    async def pad(self) -> None:
+        """A keep-alive that commits the reply to JSON, which may start with white space."""
+        self.takes_stream = False
+        if not self.is_over:
+            await self._write(b" ", headers=[_JSON, *_UNBUFFERED])
+
     async def disconnection(self) -> None:
         """Wait until the client hangs up. Only one task may wait at a time."""
         while (await self.receive())["type"] != "http.disconnect":
-            pass
+            await asyncio.sleep(0.05)  # a middleware that replays the body may do so for ever
         self.is_gone = self.is_over = True
 
     async def _finish(self, status: int, body: bytes, headers: Mapping[str, str] | None) -> None:
         if self.is_open:
-            await self._write(_event(body), is_last=True)
+            await self._write(_event(body) if self.takes_stream else body, is_last=True)
             return
         if self.takes_json or status != 200:
             lines = [_JSON, (b"content-length", b"%d" % len(body))]
@@ -109,7 +113,7 @@ class Reply:
             piece.chunks() if isinstance(piece, Streamed) else [piece] for piece in pieces
         )
         headers = [_JSON]
-        if self.is_open or not self.takes_json:
+        if self.takes_stream and (self.is_open or not self.takes_json):
             headers, chunks = _STREAM, chain([b"data: "], map(_one_line, chunks), [b"\n\n"])
         self.is_over = True
         for chunk in chunks:
@@ -185,5 +189,10 @@ def _encoded(headers: Mapping[str, str] | None) -> list[tuple[bytes, bytes]]:
 @lru_cache(maxsize=64)
 def _formats(accept: str | None) -> tuple[bool, bool]:
     """Whether the client takes JSON, and whether it takes an event stream."""
-    ranges = Accept(accept or "*/*")
-    return ranges.accepts("application/json"), ranges.accepts("text/event-stream")
+    ranges = (each.partition(";") for each in (accept or "*/*").lower().split(","))
+    taken = {name.strip(): not _REFUSED.search(rest) for name, _, rest in ranges}
+
+    def takes(name: str, family: str) -> bool:
+        return taken.get(name, taken.get(family, taken.get("*/*", False)))
+
+    return takes("application/json", "application/*"), takes("text/event-stream", "text/*")
