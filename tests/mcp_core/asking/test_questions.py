@@ -11,7 +11,7 @@ from mcp import MCPError
 from mcp_types import CreateMessageResult, ElicitResult, ListRootsResult, Root, TextContent
 from msgspec import Struct
 
-from mcp_core import DeclinedError, Prompt, RequestContext, Resource, Tool, mcp_options
+from mcp_core import DeclinedError, Prompt, RequestContext, Resource, Tool, mcp_options, rescue_from
 from tests.support.servers import serve
 from tests.support.wire import both_eras, client_of, connect, http_of, mcp_app
 
@@ -33,6 +33,18 @@ class Greet(Tool):
 class GreetInThread(Tool):
     def call(self) -> str:
         return f"Hello, {self.ctx.elicit('Who?', Name).answer().name}"
+
+
+class GreetWithRescue(Greet):
+    @rescue_from(Exception)
+    def rescue(self, error):
+        return "rescued"
+
+
+class GreetGathering(Tool):
+    async def call(self) -> str:
+        [user] = await asyncio.gather(self.ctx.elicit("Who?", Name))
+        return f"Hello, {user.name}"
 
 
 class GreetCarelessly(Tool):
@@ -119,6 +131,7 @@ class Fidget(Tool):
 PRIMITIVES = [
     *(Greet, GreetInThread, GreetCarelessly, GreetInTaskGroup, GreetAfterSpoiling, Greeting),
     *(Letter, Persist, Erase, EraseHastily, Pay, Everything, Guests, Fidget),
+    *(GreetWithRescue, GreetGathering),
 ]
 
 
@@ -161,13 +174,13 @@ async def test_an_answer_reaches_the_handler_however_it_asks(client_for, caplog)
     names = ["greet", "greet_in_thread", "greet_carelessly", "greet_in_task_group"]
     user = User({"name": "Ada"})
     async with client_for(user) as client:
-        for name in names:
+        for name in (*names, "greet_with_rescue", "greet_gathering"):
             assert await said(client, name) == "Hello, Ada"
         assert await said(client, "call_tool", {"name": "greet"}) == "Hello, Ada"
         assert (await client.read_resource("app://greeting")).contents[0].text == "Ada"
         assert (await client.get_prompt("letter")).messages[0].content.text == "Ada"
 
-    assert [params.message for params in user.asked] == ["Who?"] * 7
+    assert [params.message for params in user.asked] == ["Who?"] * 9
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 

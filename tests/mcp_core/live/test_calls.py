@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import json
 import threading
 import time
@@ -235,3 +236,13 @@ async def test_long_calls_count_towards_the_limits_on_streams(limit, others_serv
         assert refused.headers["retry-after"]
         assert f"Limits.{limit}" in refused.json()["error"]["message"]
         assert text_of(await ada.call("work")) == "finished"
+
+
+async def test_a_handler_that_awaits_only_its_progress_can_be_stopped():
+    class Spin(Tool):
+        async def call(self) -> None:
+            for step in itertools.count():
+                await self.ctx.progress(step)
+
+    async with http_of(mcp_app(primitives=[Spin], limits=Limits(call_seconds=0.05))) as http:
+        assert "Limits.call_seconds" in text_of(await (await peer_of(http)).call("spin"))

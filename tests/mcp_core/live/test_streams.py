@@ -169,3 +169,30 @@ async def test_a_stream_that_closes_makes_room_for_another():
 
         assert "Limits.streams_per_worker" in refused.json()["error"]["message"]
         assert (await soon(reopened()))["method"].endswith("acknowledged")
+
+
+async def test_a_stream_whose_client_is_not_reading_still_ends_with_its_token(hurried):
+    is_stuck, has_ended = asyncio.Event(), asyncio.Event()
+
+    class Revocable(PlainTokens):
+        async def verify_token(self, token):
+            return None if is_stuck.is_set() else await super().verify_token(token)
+
+    app = notes(auth=plain_auth(verifier=Revocable()))
+
+    async def with_full_buffers(scope, receive, send):
+        async def stuck(message):
+            is_stuck.set()
+            await asyncio.Future()
+
+        if scope["type"] != "http":
+            await app(scope, receive, send)
+            return
+        await app(scope, receive, stuck)
+        has_ended.set()
+
+    async with http_of(with_full_buffers) as http:
+        peer = await peer_of(http, headers=bearer("ada"))
+        await soon(peer.post("subscriptions/listen", LISTEN))
+
+    assert has_ended.is_set()

@@ -100,6 +100,12 @@ class RequestContext:
         return identify(self.scope, self.headers)
 
     @property
+    def address(self) -> str | None:
+        """What a stranger is counted by. None on loopback: the developer, or everybody's proxy."""
+        client = self.scope.get("client")
+        return client[0] if client and client[0] not in ("127.0.0.1", "::1") else None
+
+    @property
     def audience(self) -> tuple[str, str]:
         """The server and the endpoint that were called, to which sealed values are bound."""
         return self.server.config.name, self.scope["path"]

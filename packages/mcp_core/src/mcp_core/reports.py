@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Generator
 from math import inf, isfinite
+from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from litestar.serialization import encode_json
@@ -21,6 +22,7 @@ LogLevel: TypeAlias = Literal[
 _SEVERITY = {level: rank for rank, level in enumerate(get_args(LogLevel))}
 _LEVELS = f"The log level must be one of {', '.join(_SEVERITY)}."
 _MOST_UNSENT = 1000
+_LONGEST_TURN = 0.002
 
 
 class CallCancelled(BaseException):
@@ -38,6 +40,7 @@ class Reports:
         self._ctx = ctx
         self._unsent: deque[tuple[str | None, bytes]] = deque(maxlen=_MOST_UNSENT)
         self._progress = -inf
+        self._yielded_at = monotonic()
         self._sender: asyncio.Task[None] | None = None
         self._soon: asyncio.Handle | None = None
         self._turn = asyncio.Lock()
@@ -45,8 +48,10 @@ class Reports:
     def __await__(self) -> Generator[Any, None, None]:
         if self._unsent:
             yield from self.flush().__await__()
-        # A handler that awaits nothing else must still let a cancellation in.
-        yield from asyncio.sleep(0).__await__()
+        # A handler that awaits nothing else must still let others run, and a cancellation in.
+        if monotonic() - self._yielded_at > _LONGEST_TURN:
+            yield from asyncio.sleep(0).__await__()
+            self._yielded_at = monotonic()
 
     def progress(self, value: float, total: float | None, message: str | None) -> "Reports":
         token = progress_token(self._ctx)

@@ -9,8 +9,6 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from time import monotonic
 
-from mcp_types.methods import INPUT_REQUIRED_METHODS
-
 from mcp_core.asking import CannotAsk
 from mcp_core.context import RequestContext
 from mcp_core.errors import Interruption, PublicError
@@ -31,7 +29,7 @@ class Calls:
 
     def supervise(self, ctx: RequestContext) -> AbstractContextManager[None]:
         """Hold `ctx.entry`'s call to its time limit, and cancel it when the client asks."""
-        if _is_long(ctx) and ctx.method in INPUT_REQUIRED_METHODS and not ctx.reply.is_counted:
+        if _is_long(ctx) and not ctx.reply.is_counted:
             ctx.defer(partial(self._streams.release, self._streams.admit(ctx)))
             ctx.reply.is_counted = True
         if ctx in self.running:  # a proxy's target
@@ -86,20 +84,18 @@ class Call:
             raise cause from None
 
     def cancel(self, error: BaseException | None = None) -> None:
-        if not self._ctx.cancelled:
+        if not self._ctx.cancelled and self._calls.running.get(self._ctx) is self:
             self._ctx.cancelled = True
             self._stopped_with = error or CallCancelled()
             self._task.cancel()
 
     async def keep(self) -> None:
         ctx, seconds = self._ctx, self._calls.call_seconds
-        listener = None
         async with asyncio.TaskGroup() as chores:
-            if ctx.method in INPUT_REQUIRED_METHODS:
-                chores.create_task(self._keep_alive())
-                listener = chores.create_task(self._hear_disconnection())
+            chores.create_task(self._keep_alive())
+            listener = chores.create_task(self._hear_disconnection())
             await asyncio.sleep(self._started + seconds - monotonic())
-            if listener is not None and _is_long(ctx):  # it may run while somebody waits for it
+            if _is_long(ctx):  # it may run while somebody waits for it
                 await listener
                 await asyncio.sleep(seconds)
             self.cancel(
@@ -131,7 +127,8 @@ def _needs_events(ctx: RequestContext) -> bool:
 
 
 def _is_long(ctx: RequestContext) -> bool:
-    return ctx.entry is not None and ctx.entry.options.long_running
+    # A subscription's own read has no id, and no client that could cancel it.
+    return ctx.entry is not None and ctx.entry.options.long_running and ctx.id is not None
 
 
 def _interruption_in(error: BaseException) -> Interruption | None:

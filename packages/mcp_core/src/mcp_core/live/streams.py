@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 SWEEP_SECONDS = 2.0
 _CHECKS_AT_ONCE = 16
-_LOOPBACK = ("127.0.0.1", "::1")
 
 
 class Stream:
@@ -119,10 +118,7 @@ class Streams:
 
     def admit(self, ctx: "RequestContext") -> str | None:
         """Count one more stream, or refuse it. `release` takes the key that this returns."""
-        key, client = ctx.caller, ctx.scope.get("client")
-        # A stranger on loopback is the developer, or a proxy that stands for everybody.
-        if key is None and client and client[0] not in _LOOPBACK:
-            key = client[0]
+        key = ctx.caller or ctx.address
         if key is not None and self._counts[key] >= (most := self._limits.streams_per_caller):
             raise _retry(f"A caller may hold {most} streams (Limits.streams_per_caller).", 429)
         if self._total >= (most := self._limits.streams_per_worker):

@@ -94,7 +94,7 @@ class Reply:
 
     async def disconnection(self) -> None:
         """Wait until the client hangs up. Only one task may wait at a time."""
-        while (await self.receive())["type"] != "http.disconnect":
+        while (await self.receive())["type"] != "http.disconnect":  # noqa: ASYNC110
             await asyncio.sleep(0.05)  # a middleware that replays the body may do so for ever
         self.is_gone = self.is_over = True
 
