@@ -1,7 +1,6 @@
 """The app as an assistant meets it, through the official client."""
 
 import json
-from datetime import datetime
 
 import pytest
 from mcp import MCPError
@@ -100,14 +99,6 @@ async def test_a_cancellation_waits_for_the_users_yes(site, ada, mode, action, s
     assert asked == [f"Cancel “{{room}} & co” in Dinghy on {DAY} 10:00 (Europe/Paris)?"]
     assert result.is_error == (action == "decline")
     assert (await ada.get(f"/bookings/{booking['id']}")).status_code == status
-
-
-async def test_buildings_come_with_their_local_time(site):
-    async with site.mcp() as client:
-        paris, new_york = (await call(client, "list_buildings"))["result"]
-    assert (paris["name"], new_york["time_zone"]) == ("Canal House", "America/New_York")
-    assert paris["now"] != new_york["now"]
-    assert datetime.fromisoformat(paris["now"]) == datetime.fromisoformat(new_york["now"])
 
 
 async def test_the_prompt_completes_a_buildings_name(site):

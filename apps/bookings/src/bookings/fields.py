@@ -47,7 +47,7 @@ ShownIn = Annotated[
     str | None,
     QueryParameter(description="The user's IANA time zone. By default, the building's."),
 ]
-Day = Annotated[date | None, QueryParameter(description="The day. By default, today.")]
+Day = Annotated[date | None, QueryParameter(description="Such as 2030-05-14. By default, today.")]
 Seats = Annotated[int, QueryParameter(ge=1, le=MAX_INTEGER, description="The fewest seats.")]
 InBuilding = Annotated[
     int | None, QueryParameter(ge=1, le=MAX_INTEGER, description="Only in this building.")

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 
 from app_kit.database import Database
 from bookings.booking.models import Booking
-from bookings.booking.queries import owned_by
+from bookings.booking.queries import in_order, owned_by
 from bookings.times import local
 from mcp_core import RequestContext
 
@@ -25,7 +25,7 @@ async def csv_chunks(
     for done in range(0, len(ids), BATCH):
         batch = ids[done : done + BATCH]
         async with db.sessions() as session:
-            bookings = await session.scalars(owned_by(owner).where(Booking.id.in_(batch)))
+            bookings = await session.scalars(in_order().where(Booking.id.in_(batch)))
             lines = _lines(_row(booking, time_zone) for booking in bookings)
         yield lines
         await ctx.progress(done + len(batch), len(ids))

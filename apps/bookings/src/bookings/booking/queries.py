@@ -1,5 +1,3 @@
-"""The only way to a booking's details, so that each query starts from its owner."""
-
 from litestar.exceptions import NotFoundException
 from sqlalchemy import Select, select
 from sqlalchemy.ext.asyncio import AsyncSession
@@ -8,13 +6,14 @@ from sqlalchemy.orm import selectinload
 from bookings.booking.models import Booking
 
 
-def owned_by(owner: str) -> Select[Booking]:
+def in_order() -> Select[Booking]:
     return (
-        select(Booking)
-        .where(Booking.owner == owner)
-        .order_by(Booking.starts_at, Booking.id)
-        .options(selectinload(Booking.room))
+        select(Booking).order_by(Booking.starts_at, Booking.id).options(selectinload(Booking.room))
     )
+
+
+def owned_by(owner: str) -> Select[Booking]:
+    return in_order().where(Booking.owner == owner)
 
 
 async def get_booking(

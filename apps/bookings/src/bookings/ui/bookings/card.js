@@ -64,16 +64,24 @@ function draw() {
       onchange: () => pick(room, start),
     });
   const hour = (time) => {
-    const text = localTime(time).slice(14, 16) === "00" ? format({ hour: "numeric" }).format(time) : "";
+    const text =
+      localTime(time).slice(14, 16) === "00" ? format({ hour: "numeric" }).format(time) : "";
     return element("span", {}, text);
   };
   const row = (room) => [
-    element("div", { className: "room" }, room.name, element("small", {}, `${room.seats} ${words().seats}`)),
+    element(
+      "div",
+      { className: "room" },
+      room.name,
+      element("small", {}, `${room.seats} ${words().seats}`),
+    ),
     element(
       "div",
       { className: "track" },
       ...times.map((start) => slot(room, start)),
-      ...room.busy.map((busy) => bar(busy.booking_id ? "bar mine" : "bar", ...spanOf(busy), busy.title)),
+      ...room.busy.map((busy) =>
+        bar(busy.booking_id ? "bar mine" : "bar", ...spanOf(busy), busy.title),
+      ),
     ),
   ];
 
@@ -84,8 +92,10 @@ function draw() {
     element("div", { className: "hours", ariaHidden: "true" }, ...times.map(hour)),
     ...schedule.rooms.flatMap(row),
   );
-  for (const each of document.querySelectorAll("[data-text]")) each.textContent = words()[each.dataset.text];
-  for (const each of document.querySelectorAll("[data-label]")) each.ariaLabel = words()[each.dataset.label];
+  for (const each of document.querySelectorAll("[data-text]"))
+    each.textContent = words()[each.dataset.text];
+  for (const each of document.querySelectorAll("[data-label]"))
+    each.ariaLabel = words()[each.dataset.label];
   $("title").placeholder = words().title;
   $("draft").hidden = true;
   document.querySelector("main").hidden = false;
@@ -94,7 +104,8 @@ function draw() {
 function pick(room, start) {
   picked = { room, start };
   const lengths = LENGTHS.filter((minutes) => isFree(room, start, start + minutes * MINUTE));
-  const label = (minutes) => (minutes < 60 ? `${minutes} min` : `${(minutes / 60).toLocaleString(locale())} h`);
+  const label = (minutes) =>
+    minutes < 60 ? `${minutes} min` : `${(minutes / 60).toLocaleString(locale())} h`;
   $("minutes").replaceChildren(...lengths.map((minutes) => new Option(label(minutes), minutes)));
   $("minutes").value = lengths[1] ?? lengths[0];
   $("draft").hidden = false;
@@ -142,7 +153,9 @@ async function book() {
   // The model does not see a card's calls. Each update replaces the last, so it holds them all.
   booked.push(result.structuredContent.booking);
   const text = `The user made these bookings on the timeline: ${JSON.stringify(booked)}`;
-  host.request("ui/update-model-context", { content: [{ type: "text", text }] }).catch(console.warn);
+  host
+    .request("ui/update-model-context", { content: [{ type: "text", text }] })
+    .catch(console.warn);
 }
 
 // One action at a time, so that a double click books once.
