@@ -37,7 +37,7 @@ class Authority:
         self.fetcher = fetcher or Fetcher()
         self.store = store = Store(database)
         self.resources = Resources(config.resources)
-        self.users = Users(store, config.users)
+        self.users = Users(store, config)
         documents = Documents(config, self.fetcher, self.rates)
         self.clients = Clients(store, config, self.resources, documents)
         self.client_authentication = ClientAuthentication(store, config, self.clients, documents)

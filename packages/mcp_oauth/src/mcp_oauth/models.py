@@ -10,6 +10,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     Table,
@@ -54,7 +55,7 @@ grants = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("client_id", ForeignKey(clients.c.id, ondelete="CASCADE"), nullable=False, index=True),
-    Column("user_id", Text, index=True),  # null for a client that acts for itself
+    Column("user_id", Text),  # null for a client that acts for itself
     Column("audience", Text, nullable=False),
     Column("scope", Text, nullable=False),
     Column("code_hash", LargeBinary, unique=True),
@@ -62,6 +63,7 @@ grants = Table(
     Column("redirect_uri", Text),
     Column("redeemed_at", BigInteger),
     Column("expires_at", BigInteger, nullable=False, index=True),
+    Index(None, "user_id", "client_id"),
 )
 
 # One reply of the token endpoint. A spent refresh token stays until it expires, to detect reuse.

@@ -13,7 +13,7 @@ from litestar.plugins import InitPlugin
 from app_kit.urls import well_known_path
 from mcp_oauth.authority import Authority
 from mcp_oauth.endpoints import discovery, introspection, registration, revocation, token
-from mcp_oauth.endpoints.routing import json_routes
+from mcp_oauth.endpoints.routing import json_route
 from mcp_oauth.keys import JWKS_MAX_AGE
 from mcp_oauth.pages import account, authorize, login
 from mcp_oauth.pages.routing import page_route
@@ -54,14 +54,16 @@ class OAuthPlugin(Authority, InitPlugin):
             {f"/.well-known/{_METADATA}", well_known_path(self.config.issuer, _METADATA)}
         )
         routes = [
-            *json_routes(self, "GET", metadata, discovery.metadata, max_age=JWKS_MAX_AGE),
-            *json_routes(self, "GET", at("jwks"), discovery.jwks, max_age=JWKS_MAX_AGE),
-            *json_routes(self, "POST", at("token"), token.token),
-            *json_routes(self, "POST", at("revoke"), revocation.revoke),
-            *json_routes(self, "POST", at("introspect"), introspection.introspect, cors=False),
+            json_route(self, "GET", metadata, discovery.metadata, max_age=JWKS_MAX_AGE),
+            json_route(self, "GET", at("jwks"), discovery.jwks, max_age=JWKS_MAX_AGE),
+            json_route(self, "POST", at("token"), token.token),
+            json_route(self, "POST", at("revoke"), revocation.revoke),
+            json_route(self, "POST", at("introspect"), introspection.introspect, cors=False),
         ]
         if self.config.registration:
-            routes += json_routes(self, "POST", at("register"), registration.register, status=201)
+            routes.append(
+                json_route(self, "POST", at("register"), registration.register, status=201)
+            )
         return routes
 
     def _pages(self) -> list[HTTPRouteHandler]:

@@ -28,11 +28,11 @@ class ProtectedResource(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     base: str | None = None
 
     def __post_init__(self) -> None:
-        for url in filter(None, (self.url or "''", self.base)):
+        for url in (self.url, self.base or self.url):
             try:
                 canonical_url(url)
             except ValueError as error:
-                raise ValueError(f"The resource URL {url} is wrong: {error}") from None
+                raise ValueError(f"The resource URL {url!r} is wrong: {error}") from None
         for scope in self.scopes:
             if not _SCOPE.fullmatch(scope):
                 raise ValueError(f"The scope {scope!r} needs plain ASCII with no space or quote")

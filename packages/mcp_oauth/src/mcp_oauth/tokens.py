@@ -33,6 +33,7 @@ _LIVE = (
         grants.c.expires_at,
         users.c.name,
         users.c.scope,
+        users.c.issuer,
         users.c.disabled,
     )
     .select_from(tokens.join(grants).outerjoin(users, users.c.id == grants.c.user_id))

@@ -6,7 +6,7 @@ from sqlalchemy import Executable, delete, or_, select, update
 
 from app_kit.audit import audit
 from mcp_oauth import passwords
-from mcp_oauth.config import User, UserDirectory
+from mcp_oauth.config import OAuthConfig, User
 from mcp_oauth.credentials import new_id
 from mcp_oauth.errors import RefusedError
 from mcp_oauth.grants import revocation
@@ -18,11 +18,12 @@ MAX_NAME = 254  # the longest email address
 
 
 class Users:
-    """The accounts in our table, and behind them the app's `directory` if it has one."""
+    """The accounts in our table, and behind them the app's directory if it has one."""
 
-    def __init__(self, store: Store, directory: UserDirectory | None) -> None:
+    def __init__(self, store: Store, config: OAuthConfig) -> None:
         self._store = store
-        self._directory = directory
+        self._directory = config.users
+        self._issuers = {None, *(provider.issuer for provider in config.providers)}
 
     async def get(self, user_id: str) -> User | None:
         """A user who may sign in now."""
@@ -30,11 +31,12 @@ class Users:
         return await self.resolve(user_id, row)
 
     async def resolve(self, user_id: str, row: Record | None) -> User | None:
-        """`get`, for a caller whose own query has joined the `name`, `scope` and `disabled`."""
+        """`get`, for a caller whose own query has joined the user's columns."""
         if row is None or row.name is None:
             return await self._directory.get(user_id) if self._directory else None
-        scopes = None if row.scope is None else frozenset(row.scope.split())
-        return None if row.disabled else User(user_id, row.name, scopes)
+        if row.disabled or row.issuer not in self._issuers:
+            return None
+        return User(user_id, row.name, None if row.scope is None else frozenset(row.scope.split()))
 
     async def authenticate(self, username: str, password: str) -> User | None:
         """The user with these credentials."""
@@ -44,6 +46,9 @@ class Users:
         stored = row.password_hash if row else None
         if not await passwords.verify_password(stored, password) or row is None:
             return None
+        row = await self.with_login(username)
+        if row is None or row.password_hash != stored:  # changed while we checked
+            return await self.authenticate(username, password)
         if passwords.is_outdated(row.password_hash):
             await self._store.write(
                 update(users)

@@ -58,38 +58,37 @@ class ClientAuthentication:
         by_assertion = "client_assertion" in form or "client_assertion_type" in form
         if bool(authorization) + ("client_secret" in form) + by_assertion > 1:
             raise InvalidRequestError("Use one method of client authentication, not several.")
+        client = None
         try:
             if by_assertion:
-                return await self._by_assertion(form, address)
-            return await self._by_secret(form, authorization, address)
+                client_id, key_id = self._read_assertion(form)
+                client = await self._find(client_id, form, address)
+                await self._check_assertion(client, form["client_assertion"], key_id, address)
+            else:
+                client_id, secret = _read_secret(form, authorization)
+                client = await self._find(client_id, form, address)
+                if not (client.check_client_secret(secret) if secret else client.is_public):
+                    raise InvalidClientError("The client's credentials are missing or wrong.")
         except InvalidClientError as error:
-            audit("oauth.client_refused", reason=error.description, address=address)
+            known = client and client.id  # an unknown id may be a misplaced secret
+            audit("oauth.client_refused", client=known, reason=error.description, address=address)
             error.status_code = 401
             raise
-
-    async def _by_secret(
-        self, form: Mapping[str, str], authorization: str | None, address: str
-    ) -> Client:
-        client_id, secret = form.get("client_id"), form.get("client_secret")
-        if authorization:
-            client_id, secret = extract_basic_authorization({"Authorization": authorization})
-            if not client_id or secret is None:
-                raise InvalidClientError("The Authorization header is not valid Basic.")
-        client = await self._find(client_id, form, address)
-        if not (client.check_client_secret(secret) if secret else client.is_public):
-            raise InvalidClientError("The client's credentials are missing or wrong.")
         return client
 
-    async def _by_assertion(self, form: Mapping[str, str], address: str) -> Client:
-        assertion = form.get("client_assertion", "")
+    def _read_assertion(self, form: Mapping[str, str]) -> tuple[object, object]:
+        """The client and the key that an assertion names, before it is verified."""
         if form.get("client_assertion_type") != self._assertions.CLIENT_ASSERTION_TYPE:
             raise InvalidClientError("The client_assertion_type is not supported.")
         try:
-            header, claims = self._assertions.extract_assertion(assertion)
-            key_id, subject = header.get("kid"), claims.get("sub")
+            header, claims = self._assertions.extract_assertion(form["client_assertion"])
+            return claims.get("sub"), header.get("kid")
         except _MALFORMED:
             raise InvalidClientError("The client assertion is malformed.") from None
-        client = await self._find(subject, form, address)
+
+    async def _check_assertion(
+        self, client: Client, assertion: str, key_id: object, address: str
+    ) -> None:
         jwks, jwks_uri = client.details.jwks, client.details.jwks_uri
         if jwks_uri:
             jwks = await self._documents.jwks(jwks_uri, key_id, address)
@@ -97,7 +96,6 @@ class ClientAuthentication:
             raise InvalidClientError("The client does not use private_key_jwt.")
         keys = [key for key in jwks["keys"] if key_id is None or key.get("kid") in (key_id, None)]
         await self._spend(client, self._verified(assertion, keys))
-        return client
 
     def _verified(self, assertion: str, keys: list[dict[str, Any]]) -> dict[str, Any]:
         refusal = InvalidClientError("None of the client's keys verifies the assertion.")
@@ -132,3 +130,12 @@ class ClientAuthentication:
         if client is None:
             raise InvalidClientError("The client is not known to this server.")
         return client
+
+
+def _read_secret(form: Mapping[str, str], authorization: str | None) -> tuple[object, str | None]:
+    if not authorization:
+        return form.get("client_id"), form.get("client_secret")
+    client_id, secret = extract_basic_authorization({"Authorization": authorization})
+    if not client_id or secret is None or "," in authorization:
+        raise InvalidClientError("The Authorization header is not valid Basic.")
+    return client_id, secret

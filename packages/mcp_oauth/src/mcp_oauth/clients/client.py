@@ -73,4 +73,6 @@ class Client(ClientMixin):
         return response_type == "code" and self.check_grant_type("authorization_code")
 
     def check_grant_type(self, grant_type: str) -> bool:
+        if grant_type == "client_credentials" and self.is_public:
+            return False
         return grant_type in self.details.grant_types

@@ -48,9 +48,11 @@ def is_fetchable(url: str) -> bool:
         return False
     segments = url.lower().replace("%2e", ".").partition("?")[0].split("/")
     try:
-        return bool(httpx2.URL(url).host) and not {".", ".."} & set(segments)
+        parsed = httpx2.URL(url)
     except (httpx2.InvalidURL, ValueError):
         return False
+    has_address = bool(parsed.raw_host) and (parsed.port is None or 0 < parsed.port < 65_536)
+    return has_address and not {".", ".."} & set(segments)
 
 
 def is_public(address: str) -> bool:

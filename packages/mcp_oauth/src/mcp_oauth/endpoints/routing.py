@@ -1,4 +1,4 @@
-"""Turns an endpoint's function into Litestar routes, with its headers and its errors."""
+"""Turns an endpoint's function into a Litestar route, with its headers and its errors."""
 
 import logging
 from collections.abc import Awaitable, Callable, Mapping
@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 from authlib.oauth2 import OAuth2Error
+from litestar import HttpMethod
 from litestar.handlers import HTTPRouteHandler
 from litestar.response.base import ASGIResponse
 
@@ -32,7 +33,7 @@ _PREFLIGHT = {
 logger = logging.getLogger(__name__)
 
 
-def json_routes(
+def json_route(
     authority: Authority,
     method: Literal["GET", "POST"],
     paths: list[str],
@@ -41,12 +42,17 @@ def json_routes(
     status: int = 200,
     max_age: int = 0,
     cors: bool = True,
-) -> list[HTTPRouteHandler]:
+) -> HTTPRouteHandler:
     """The route of an endpoint and, with `cors`, of its preflight."""
     shared = _CORS if cors else {}
     headers = {**shared, **({"cache-control": f"max-age={max_age}"} if max_age else _NO_STORE)}
 
+    methods = [HttpMethod(method), HttpMethod.OPTIONS] if cors else [HttpMethod(method)]
+    preflight = {**_PREFLIGHT, "access-control-allow-methods": method}
+
     async def respond(request: AnyRequest) -> ASGIResponse:
+        if request.method == "OPTIONS":
+            return ASGIResponse(status_code=204, headers=preflight)
         try:
             return _json(await endpoint(authority, request), status, headers)
         except OAuth2Error as error:
@@ -54,14 +60,7 @@ def json_routes(
         except STORAGE_ERRORS as error:
             return _refusal(unavailable(error), shared)
 
-    async def preflight() -> ASGIResponse:
-        allowed = {**_PREFLIGHT, "access-control-allow-methods": method}
-        return ASGIResponse(status_code=204, headers=allowed)
-
-    routes = [HTTPRouteHandler(paths, http_method=method, request_max_body_size=None)(respond)]
-    if cors:
-        routes.append(HTTPRouteHandler(paths, http_method="OPTIONS")(preflight))
-    return routes
+    return HTTPRouteHandler(paths, http_method=methods, request_max_body_size=None)(respond)
 
 
 async def client_form(authority: Authority, request: AnyRequest) -> tuple[Client, dict[str, str]]:

@@ -6,12 +6,14 @@ nothing, and only someone who could have used a credential can revoke a grant by
 
 from typing import NoReturn
 
+from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import (
     InvalidGrantError,
     InvalidRequestError,
     UnsupportedGrantTypeError,
 )
 
+from app_kit.audit import audit
 from mcp_oauth.authority import Authority
 from mcp_oauth.clients.client import Client
 from mcp_oauth.endpoints.routing import client_form
@@ -33,6 +35,14 @@ _WITHDRAWN = "The user or a granted scope is no longer allowed. Sign in again."
 async def token(authority: Authority, request: AnyRequest) -> Reply:
     """Exchange a code, a refresh token or a client's own credentials for tokens."""
     client, form = await client_form(authority, request)
+    try:
+        return await _exchange(authority, client, form)
+    except OAuth2Error as error:
+        audit("oauth.token_refused", client=client.id, error=error.error, reason=error.description)
+        raise
+
+
+async def _exchange(authority: Authority, client: Client, form: dict[str, str]) -> Reply:
     match form.get("grant_type"):
         case "authorization_code":
             return await _redeem(authority, client, form)
@@ -49,8 +59,9 @@ async def token(authority: Authority, request: AnyRequest) -> Reply:
 async def _redeem(authority: Authority, client: Client, form: dict[str, str]) -> Reply:
     code = await authority.grants.find_code(form.get("code", ""), client.id)
     check_token_request(authority.config.issuer, form, client, code)
-    assert code is not None and code.grant.user_id is not None
+    assert code is not None
     grant = code.grant
+    assert grant.user_id is not None
     resource = _same_target(authority, form, grant).resource
     user = await authority.users.get(grant.user_id)
     if user is None or not set(grant.scopes) <= set(resource.allowed_scopes(user.scopes)):

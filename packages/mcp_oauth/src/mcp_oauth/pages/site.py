@@ -1,5 +1,6 @@
 """What all pages share: templates, translations, and the names of paths and cookies."""
 
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,24 +27,8 @@ class Site:
         self.origin = "/".join(canonical_url(config.issuer).split("/")[:3])
         self.is_secure = self.origin.startswith("https:")
         self.root = urlsplit(config.url("")).path  # links are paths, so no host can be forged
-        ours = FileSystemLoader(_HERE / "templates")
-        theirs = FileSystemLoader([config.templates] if config.templates else [], "utf-8-sig")
-        self._templates = Environment(
-            loader=ChoiceLoader([theirs, ours, PrefixLoader({"default": ours})]),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self._templates.globals.update(site=config.name or config.resources[0].name, root=self.root)
-        for name in theirs.list_templates():
-            if name.endswith((".html", ".css")):
-                try:
-                    self._templates.get_template(name)  # a theme's mistake stops start-up
-                except UnicodeDecodeError:
-                    raise ValueError(
-                        f"The template {name} is not UTF-8. Save it as UTF-8"
-                    ) from None
+        self._name = config.name or config.resources[0].name
+        self._templates = _templates(config.templates)
 
     def cookie_name(self, purpose: str) -> str:
         """On HTTPS, a name that no other host under the same domain can set."""
@@ -63,5 +48,25 @@ class Site:
             wanted = (locale, locale.partition("-")[0], self.translations.default, *text)
             return next(text[each] for each in wanted if each in text)
 
-        page = self._templates.get_template(template)
-        return page.render(context, _=translate, describe=describe, locale=locale)
+        return self._templates.get_template(template).render(
+            context, site=self._name, root=self.root, locale=locale, _=translate, describe=describe
+        )
+
+
+@lru_cache(maxsize=8)  # compiling is slow, and a test suite makes many apps
+def _templates(theme: Path | None) -> Environment:
+    ours = FileSystemLoader(_HERE / "templates")
+    theirs = FileSystemLoader([theme] if theme else [], "utf-8-sig")
+    templates = Environment(
+        loader=ChoiceLoader([theirs, ours, PrefixLoader({"default": ours})]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for name in set(theirs.list_templates()) & set(ours.list_templates()):
+        try:
+            templates.get_template(name)  # so that a theme's mistake stops start-up
+        except UnicodeDecodeError:
+            raise ValueError(f"The template {name} is not UTF-8. Save it as UTF-8") from None
+    return templates

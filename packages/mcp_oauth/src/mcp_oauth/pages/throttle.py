@@ -57,7 +57,7 @@ class LoginThrottle:
         await self._rates.clear(self._per_account, "oauth account", account, address)
         await self._rates.clear(RATE_UNDER_ATTACK, "oauth attacked", account, address)
         await self._rates.clear(self._per_account, "oauth device", account)
-        return self._cipher.encrypt(digest(account)).decode().rstrip("=")
+        return self._cipher.encrypt(digest(account)).hex()
 
     async def _count(self, account: str, address: str, device: str) -> None:
         hit = self._rates.hit
@@ -75,6 +75,6 @@ class LoginThrottle:
 
     def _is_known(self, account: str, device: str) -> bool:
         try:
-            return self._cipher.decrypt(f"{device}==".encode(), DEVICE_LIFETIME) == digest(account)
-        except InvalidToken:
+            return self._cipher.decrypt(bytes.fromhex(device), DEVICE_LIFETIME) == digest(account)
+        except (InvalidToken, ValueError):
             return False

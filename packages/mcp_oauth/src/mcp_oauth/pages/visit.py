@@ -56,7 +56,10 @@ class Visit:
         self._new_cookies: dict[str, Cookie] = {}
         self.cookie = self.read_cookie("session")
         if not _COOKIE.fullmatch(self.cookie):
-            self._replace_cookie(None)
+            self.cookie = new_credential()
+            # Another site's form comes without our cookie. Setting one would sign the user out.
+            if request.method == "GET":
+                self.set_cookie("session", self.cookie, None)
 
     @property
     def next(self) -> str:

@@ -95,7 +95,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_oauth_grants_client_id", "oauth_grants", ["client_id"])
     op.create_index("ix_oauth_grants_expires_at", "oauth_grants", ["expires_at"])
-    op.create_index("ix_oauth_grants_user_id", "oauth_grants", ["user_id"])
+    op.create_index("ix_oauth_grants_user_id_client_id", "oauth_grants", ["user_id", "client_id"])
 
     op.create_table(
         "oauth_tokens",
