@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
 from time import perf_counter
@@ -25,9 +26,11 @@ class Exchange:
     known: bytes | None = None
 
     def check(self, status: int, body: bytes) -> None:
-        if status != 200 or (body != self.known and not self.is_right(body)):
-            raise WrongReplyError(f"HTTP {status}: {body[:300]!r}")
-        self.known = body
+        with suppress(LookupError, TypeError, ValueError):
+            if status == 200 and (body == self.known or self.is_right(body)):
+                self.known = body
+                return
+        raise WrongReplyError(f"{self.request[:900]!r} got HTTP {status}: {body[:300]!r}")
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,10 @@ class _Connection(asyncio.Protocol):
     def __init__(self, turns: Iterator[Exchange], times: list[float]) -> None:
         self._turns = turns
         self._times = times
-        self._parser = HttpResponseParser(self)
         self._chunks: list[bytes] = []
         self._done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.on_body = self._chunks.append
+        self._parser = HttpResponseParser(self)
 
     def run(self, until: float) -> asyncio.Future[None]:
         self._until = until

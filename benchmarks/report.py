@@ -83,7 +83,7 @@ def chart(outcomes: Sequence[Outcome]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 780 {height}" role="img">',
         "<title>Requests a second: Moorage and the fastest peer</title>",
         f'<style>{_STYLE}</style><rect class="back" width="780" height="{height}"/>',
-        '<text class="head" x="12" y="24">Requests a second on one core, beside the fastest peer</text>',
+        '<text class="head" x="12" y="24">Requests a second, on one core</text>',
     ]
     for row, each in enumerate(raced):
         top, peer = 44 + 46 * row, each.peers[each.fastest_peer]

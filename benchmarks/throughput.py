@@ -98,8 +98,8 @@ def _exchanges(
     if workload.shape.verifier:
         callers = [bearer(token) for token in known_tokens(environment)]
     return [
-        exchange(ask, id, server.port, workload.revision, headers | caller)
-        for id, (caller, ask) in enumerate(zip(callers, cycle(asks)))
+        exchange(ask, number, server.port, workload.revision, headers | caller)
+        for number, (caller, ask) in enumerate(zip(callers, cycle(asks)))
     ]
 
 

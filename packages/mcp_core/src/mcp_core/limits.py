@@ -11,6 +11,7 @@ class Limits(Struct, frozen=True, kw_only=True):
     request_bytes: int = 8 * MIB
     json_depth: int = 64
     uri_length: int = 8192
+    route_url_length: int = 65_536
     call_seconds: float = 120
     rate: str | None = "6000/minute"
     anonymous_rate: str | None = "30000/minute"

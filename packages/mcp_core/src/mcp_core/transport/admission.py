@@ -1,8 +1,8 @@
-"""What a request passes before its body is read: host, origin, token, rate, and the app's guards."""
+"""What a request passes before its body is read: host, origin, token, rate and guards."""
 
 from typing import Any
 
-from litestar.types import Message, Receive, Scope, Send
+from litestar.types import Message, Receive, Send
 from mcp_types import INVALID_REQUEST
 
 from app_kit.rates import RateLimiter
@@ -15,7 +15,6 @@ from mcp_core.transport.endpoint import Endpoint
 from mcp_core.transport.origins import Origins
 from mcp_core.transport.reply import Reply
 
-_LOOPBACK = ("127.0.0.1", "::1")
 _READABLE = b"WWW-Authenticate, Mcp-Session-Id, Retry-After"
 
 
@@ -43,7 +42,7 @@ class Admission:
             if self._gate is not None:
                 await self._gate.admit(scope, headers.get("authorization"))
             if RECHECK_KEY not in scope:  # a subscription's own re-read is not the caller's
-                await self._count(ctx, scope)
+                await self._count(ctx)
             if scope["route_handler"].resolve_guards():
                 await scope["route_handler"].authorize_connection(ctx.connection)
         except ProtocolError as error:
@@ -56,16 +55,12 @@ class Admission:
         finally:
             del scope[CONTEXT_KEY]  # a cycle would leave the request to the garbage collector
 
-    async def _count(self, ctx: RequestContext, scope: Scope) -> None:
+    async def _count(self, ctx: RequestContext) -> None:
         limits = self._server.config.limits
         key, setting, rate = ctx.caller, "rate", limits.rate
         if key is None:
-            # A stranger on loopback is the developer, or a proxy that stands for everybody.
-            client = scope.get("client")
-            if not client or client[0] in _LOOPBACK:
-                return
-            key, setting, rate = client[0], "anonymous_rate", limits.anonymous_rate
-        if rate and (wait := await self._rates.hit(rate, self._server.config.name, key)):
+            key, setting, rate = ctx.address, "anonymous_rate", limits.anonymous_rate
+        if key and rate and (wait := await self._rates.hit(rate, self._server.config.name, key)):
             raise ProtocolError(
                 f"Too many requests: the limit is {rate} (Limits.{setting}). Retry in {wait} s.",
                 INVALID_REQUEST,
