@@ -7,6 +7,7 @@ from mcp_core.classes.declared import Argument
 from mcp_core.classes.signature import Signature
 from mcp_core.errors import DeclarationError
 from mcp_core.schemas import Arguments, Schema
+from mcp_core.schemas.typed import members
 
 
 def declared_inputs(cls: type[Primitive], signature: Signature, ignore_unknown: bool) -> Arguments:
@@ -47,6 +48,12 @@ def template_inputs(template: UriTemplate, signature: Signature) -> Arguments:
             raise DeclarationError(signature.place, fix)
     schema = signature.schema()
     schema["properties"] = {name: schema["properties"].get(name, {}) for name in variables}
+    # A URI may leave out a query variable. That is None, where `read` allows it.
+    schema["required"] = [
+        name
+        for name in schema.get("required", ())
+        if type(None) not in members(signature.given[name].annotation)
+    ]
     _check_free(schema, signature)
     return Arguments(schema, signature.place, from_text=True)
 

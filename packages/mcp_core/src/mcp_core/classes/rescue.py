@@ -37,7 +37,7 @@ def rescues_of(cls: type) -> Rescues:
     }
 
 
-def find_rescue(rescues: Rescues, error: Exception) -> tuple[str, BaseException] | None:
+def find_rescue(rescues: Rescues, error: BaseException) -> tuple[str, BaseException] | None:
     """The most specific handler for the error, or else for its cause, and what it is to get.
 
     Nothing rescues a request to sign in or a protocol error, which the client must see.

@@ -16,7 +16,7 @@ from mcp_core.schemas.typed import encode, is_a, members, object_schema
 JSON, TEXT, BINARY = "application/json", "text/plain", "application/octet-stream"
 
 _BYTES = (bytes, bytearray, memoryview)
-_BLOCKS = (*get_args(types.ContentBlock), Image, Audio)
+_BLOCKS: tuple[type[Any], ...] = (*get_args(types.ContentBlock), Image, Audio)
 _CONTENTS = (types.TextResourceContents, types.BlobResourceContents)
 _SEQUENCES = (list, tuple)
 
@@ -111,7 +111,7 @@ def resource_result(value: object, uri: str, mime_type: str | None, max_bytes: i
         )
     if isinstance(value, _BYTES):
         return results.resource_result(uri, bytes(value), mime_type or BINARY, max_bytes)
-    items = value if isinstance(value, _SEQUENCES) else [value]
+    items: Any = value if isinstance(value, _SEQUENCES) else [value]
     if items and isinstance(items[0], _CONTENTS):
         value = types.ReadResourceResult(contents=list(items))
     if isinstance(value, types.Result):

@@ -11,8 +11,10 @@ from mcp_core.classes.guards import Admit
 from mcp_core.classes.rescue import find_rescue, rescues_of
 from mcp_core.classes.signature import Binder, Signature
 from mcp_core.context import RequestContext
+from mcp_core.errors import PublicError
 from mcp_core.hooks import settle
 from mcp_core.results import Result
+from mcp_core.routes.unwinding import unwrap
 from mcp_core.schemas import Arguments
 
 Convert: TypeAlias = Callable[[RequestContext, Any], Result]
@@ -55,6 +57,11 @@ class Runner:
             value = await instance.invoke(arguments)
         except Exception as error:
             rescue = find_rescue(self._rescues, error)
+            if rescue is None and isinstance(error, ExceptionGroup):  # from a task group
+                cause = unwrap(error)
+                rescue = find_rescue(self._rescues, cause)
+                if rescue is None and isinstance(cause, PublicError):
+                    raise cause from None
             if rescue is None:
                 raise
             value = await settle(getattr(instance, rescue[0])(rescue[1]))

@@ -21,7 +21,7 @@ _EMPTY = inspect.Parameter.empty
 
 
 class Signature:
-    """A method's parameters, sorted into those that the caller gives and those that the app does."""
+    """The parameters of a method, sorted into what the caller gives and what the app does."""
 
     def __init__(self, method: Callable[..., Any], provided: Collection[str], place: str) -> None:
         self.place = place
@@ -74,21 +74,21 @@ class Signature:
         schema = self._schema_of(typed)
         properties = {each.name: each.schema for each in declared} | schema["properties"]
         for name, parameter in typed.items():
-            if parameter.default not in (_EMPTY, None, msgspec.UNSET):
-                with suppress(TypeError):  # a sentinel has no JSON
-                    default = msgspec.json.decode(encode(parameter.default))
-                    properties[name] = properties[name] | {"default": default}
+            properties[name] = _with_texts_outside(properties[name]) | _default_of(parameter)
         for name, text in self.texts.items():
-            if name in properties and not (name in named and "description" in properties[name]):
-                properties[name] = properties[name] | {"description": self._text(name) or text}
+            if name in properties and not self._is_described(name, properties[name], named):
+                properties[name] = properties[name] | {"description": text}
         required = [each.name for each in declared if each.required]
         required += [name for name, each in typed.items() if each.default is _EMPTY]
         return schema | {"properties": properties} | ({"required": required} if required else {})
 
-    def _text(self, name: str) -> str | None:
+    def _is_described(self, name: str, schema: Schema, declared: Collection[str]) -> bool:
+        """A docstring gives way to a text for this argument, but not to one for its whole type."""
+        if name in declared:
+            return "description" in schema
         notes = _metadata(self.hints.get(name))
-        texts = (note.description for note in notes if isinstance(note, msgspec.Meta))
-        return next(filter(None, texts), None)
+        texts = [note.description for note in notes if isinstance(note, msgspec.Meta)]
+        return schema.get("description", "") in texts
 
     def _schema_of(self, typed: dict[str, inspect.Parameter]) -> Schema:
         try:
@@ -135,6 +135,23 @@ class Binder:
                 f"Invalid arguments. {path.rstrip('`')[:200]}: {problem[:300]}."
             ) from None
         return arguments | keywords if self._takes_any else keywords  # type: ignore[no-any-return]
+
+
+def _with_texts_outside(schema: Schema) -> Schema:
+    """The title and description of `Annotated[T, Meta(...)] | None` are the argument's."""
+    match schema.get("anyOf"):
+        case [member, {"type": "null"}] | [{"type": "null"}, member]:
+            texts = {k: v for k, v in member.items() if k in ("title", "description")}
+            rest = {k: v for k, v in member.items() if k not in texts}
+            return texts | schema | {"anyOf": [rest, {"type": "null"}]}
+    return schema
+
+
+def _default_of(parameter: inspect.Parameter) -> Schema:
+    if parameter.default not in (_EMPTY, None, msgspec.UNSET):
+        with suppress(TypeError):  # a sentinel has no JSON
+            return {"default": msgspec.json.decode(encode(parameter.default))}
+    return {}
 
 
 def _lenient(annotation: Any) -> Any:

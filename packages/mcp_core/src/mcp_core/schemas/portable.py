@@ -49,18 +49,20 @@ def narrow(schema: Any) -> Schema:
     if schema.get("default", 0) is None:
         del schema["default"]
     types = types_in(schema) or _implied_types(schema)
-    union = next((keyword for keyword in ("anyOf", "oneOf") if keyword in schema), None)
-    if union and all(map(_stands_alone, schema[union])) and not schema.keys() & _STRUCTURE:
-        outer = {k: v for k, v in schema.items() if k not in (union, "type")}
-        return _union(schema[union], outer)
+    choice = next((keyword for keyword in ("anyOf", "oneOf") if keyword in schema), None)
+    if choice and all(map(_stands_alone, schema[choice])) and not schema.keys() & _STRUCTURE:
+        outer = {k: v for k, v in schema.items() if k not in (choice, "type")}
+        return union(schema[choice], outer)
     if len(types) > 1:
         inner = {k: v for k, v in schema.items() if k not in _ABOUT}
         members = [_of_type(inner, each) for each in types]
-        return _union([m for m in members if m], {k: schema[k] for k in _ABOUT if k in schema})
+        return union([m for m in members if m], {k: schema[k] for k in _ABOUT if k in schema})
 
     kind = types[0] if types else None
     accepted = (_ANYWHERE - {"anyOf"}) | _FOR_TYPE.get(kind or "", set())
-    result = {k: v for k, v in schema.items() if k in accepted} | ({"type": kind} if kind else {})
+    result: Schema = {k: v for k, v in schema.items() if k in accepted} | (
+        {"type": kind} if kind else {}
+    )
     note = {k: v for k, v in schema.items() if k not in accepted}
     if kind in _ADJUST:
         _ADJUST[kind](result, note)
@@ -84,7 +86,7 @@ def _implied_types(schema: Schema) -> list[str]:
 
 def _merged(schema: Schema) -> Schema:
     """With the members of `allOf` folded in, as far as none contradicts another."""
-    left = []
+    left: list[Schema] = []
     for member in schema.pop("allOf", ()):
         if not isinstance(member, dict):
             continue
@@ -112,7 +114,8 @@ def _of_type(schema: Schema, kind: str) -> Schema | None:
     return member | {"enum": own} if own else None
 
 
-def _union(members: list[Schema], outer: Schema) -> Schema:
+def union(members: list[Schema], outer: Schema) -> Schema:
+    """Any one of the members. `outer` holds the keywords that stood beside them."""
     if len(members) == 1:
         return narrow(members[0] | outer)
     flat: list[Schema] = []
@@ -120,9 +123,10 @@ def _union(members: list[Schema], outer: Schema) -> Schema:
         flat += [
             m for m in (member["anyOf"] if [*member] == ["anyOf"] else [member]) if m not in flat
         ]
-    beside = ("title", "description", "$defs")  # Gemini refuses most keywords beside anyOf
+    # Gemini refuses most keywords beside anyOf.
+    beside = ("title", "description", "$defs", "x-mcp-header")
     result = narrow({k: v for k, v in outer.items() if k in beside})
-    result |= {"anyOf": flat} if {} not in flat else {}
+    result |= {"anyOf": flat} if flat and {} not in flat else {}
     return noting(result, {k: v for k, v in outer.items() if k not in beside})
 
 
@@ -150,7 +154,8 @@ def _adjust_number(result: Schema, note: Schema) -> None:
             edge = note[keyword]
             if result["type"] == "integer":  # then the inclusive bound says the same
                 edge = sign * (math.floor(sign * note.pop(keyword)) + 1)
-            result[bound] = sign * max(sign * edge, sign * result.get(bound, edge))
+            stated = result.setdefault(bound, edge)
+            result[bound] = sign * max(sign * edge, sign * stated)
 
 
 def _adjust_array(result: Schema, note: Schema) -> None:
@@ -160,7 +165,7 @@ def _adjust_array(result: Schema, note: Schema) -> None:
         result["maxItems"] = min(len(first), result.get("maxItems", len(first)))
     is_full = result.get("maxItems", math.inf) <= len(first)
     members = [m if isinstance(m, dict) else {} for m in (first if is_full else [*first, rest])]
-    result["items"] = _union(members, {}) if members else {}
+    result["items"] = union(members, {}) if members else {}
 
 
 def _adjust_object(result: Schema, note: Schema) -> None:
@@ -189,5 +194,6 @@ _ADJUST = {
 
 
 def noting(schema: Schema, note: Schema) -> Schema:
+    """The schema, with keywords that are to be told in its description."""
     note = {k: v for k, v in note.items() if (k, v) not in _SILENT}
     return schema | {NOTE: schema.get(NOTE, {}) | note} if note else schema

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from mcp_core.schemas.portable import NOTE, as_schemas, narrow, noting
+from mcp_core.schemas.portable import NOTE, as_schemas, narrow, noting, union
 from mcp_core.schemas.walk import Schema, map_subschemas, types_in, walk
 
 Describe: TypeAlias = Callable[[str | None, str | None], str | None]
@@ -41,13 +41,18 @@ def draft(schema: Schema, spellings: Mapping[str, str], keep_null: Collection[st
         name: each if name in kept_whole and "x-mcp-header" not in each else _without_null(each)
         for name, each in as_schemas(schema.get("properties", {})).items()
     }
-    unions = {k: schema[k] for k in ("anyOf", "oneOf") if k in schema}  # refused at the root
+    unions: Schema = {
+        k: schema[k] for k in ("anyOf", "oneOf") if k in schema
+    }  # refused at the root
     root = {k: v for k, v in schema.items() if k not in unions}
     root |= {"type": "object", "properties": properties}
     result = narrow(_respelled(root, spellings) if spellings else root)
     for name, each in result["properties"].items():
         if not each.keys() & {"type", "anyOf", "$ref"}:
-            result["properties"][name] = narrow(each | {"type": list(_ANY_TYPE)}) | each
+            # With no type stated, some clients send an object or a number as text.
+            outer = {k: v for k, v in each.items() if k != NOTE}
+            typed = union([{"type": kind} for kind in _ANY_TYPE], outer)
+            result["properties"][name] = noting(typed, each.get(NOTE, {}))
     return noting(result, unions)
 
 
