@@ -77,6 +77,7 @@ class FakeIssuer:
         self.active = {}
         self.broken = None
         self.delay = 0
+        self.held = {}
         self.asked = Counter()
 
     def claims(self, **changes):
@@ -100,6 +101,8 @@ class FakeIssuer:
         self.last = Request(scope, receive)
         self.form = dict(re.findall(r"(\w+)=([^&]*)", (await receive())["body"].decode()))
         status, body = self.broken or self._answer(scope["path"])
+        if held := self.held.get(self.form.get("token")):
+            await held.wait()
         await asyncio.sleep(self.delay)
         await send({"type": "http.response.start", "status": status, "headers": []})
         body = body if isinstance(body, bytes) else msgspec.json.encode(body)

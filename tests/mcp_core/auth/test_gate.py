@@ -3,9 +3,10 @@ from time import time
 
 import pytest
 from litestar import Request, get
+from litestar.di import NamedDependency
 from litestar.middleware import AbstractAuthenticationMiddleware, AuthenticationResult
 
-from mcp_core import mcp_options, unauthorized, verified_token
+from mcp_core import RequestContext, Tool, mcp_options, unauthorized, verified_token
 from mcp_core.auth import TOKEN_KEY, ChallengeError, Gate
 from tests.mcp_core.auth.fakes import WELL_KNOWN, Answers, call, challenge, protected, result
 from tests.support.wire import RESOURCE, http_of, mcp_app, plain_auth
@@ -214,3 +215,23 @@ async def test_a_guard_can_answer_the_standard_401_without_any_oauth():
     async with http_of(mcp_app(name, app={"guards": [nobody]})) as http:
         response = await call(http, tool="name")
     assert (response.status_code, challenge(response)) == (401, {"realm": "api"})
+
+
+class SubjectTool(Tool):
+    """Name the caller."""
+
+    async def call(self, ctx: NamedDependency[RequestContext]) -> list[str]:
+        return [ctx.token.subject, ctx.user, self.context["client"]]
+
+
+async def test_hooks_and_classes_see_the_token_and_a_hook_can_refuse_it():
+    def context(ctx):
+        if ctx.token.subject == "eve":
+            raise unauthorized(ctx.connection, invalid_token=True)
+        return {"client": ctx.token.client_id}
+
+    auth = plain_auth(verifier=Answers().add().add("banned", subject="eve"))
+    async with http_of(mcp_app(auth=auth, primitives=[SubjectTool], context=context)) as http:
+        assert result(await call(http, "good", "subject")) == {"result": ["ada", "ada", "app"]}
+        refused = await call(http, "banned", "subject")
+    assert (refused.status_code, challenge(refused)["resource_metadata"]) == (401, METADATA)

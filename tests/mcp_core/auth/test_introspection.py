@@ -66,3 +66,15 @@ async def test_the_oldest_answer_is_forgotten_when_the_cache_is_full(issuer, ver
     for token in ["a", "b", "bad", "a", "c", "b", "a"]:
         await verifier.verify_token(token)
     assert issuer.asked["/ask"] == 5
+
+
+async def test_unknown_tokens_cannot_keep_a_signed_in_caller_waiting(issuer, verifier, wait):
+    assert await verifier.verify_token("good")
+    wait(8)
+    release = asyncio.Event()
+    issuer.held = {f"unknown-{number}": release for number in range(60)}
+    unknown = asyncio.gather(*map(verifier.verify_token, issuer.held))
+    await asyncio.sleep(0.01)
+    assert await verifier.verify_token("good")
+    release.set()
+    assert not any(await unknown)

@@ -35,7 +35,7 @@ async def test_a_signed_token_admits_its_user_at_its_audience_alone(issuer):
 
 async def test_a_token_that_is_wrong_in_any_way_is_refused(issuer, verifier):
     good = issuer.token()
-    head, _, signature = good.split(".")
+    head, body, signature = good.split(".")
     public_key = msgspec.json.encode(issuer.keys[0].as_dict(private=False))
     stranger = new_key("first")
     wrong = {
@@ -49,6 +49,7 @@ async def test_a_token_that_is_wrong_in_any_way_is_refused(issuer, verifier):
         "no type": issuer.token(header={"typ": None}),
         "bound to a key": issuer.token(cnf={"jkt": "thumbprint"}),
         "nobody's": issuer.token(sub=None, client_id=None),
+        "another family's algorithm": f"{segment({'alg': 'RS256', 'typ': 'at+jwt'})}.{body}.AA",
         "another key": issuer.token(stranger),
         "its own key": issuer.token(stranger, {"jwk": stranger.as_dict(private=False)}),
         "altered": f"{head}.{segment(issuer.claims(sub='root'))}.{signature}",

@@ -151,4 +151,4 @@ async def test_a_guarded_route_is_closed_where_nothing_verifies_tokens():
         over_rest = await http.get("/api/notes", headers=bearer("any"))
         over_mcp = await call(http, "any", "note_index")
     assert (over_rest.status_code, challenge(over_rest)) == (401, {"scope": "read"})
-    assert over_mcp.status_code == 401 or over_mcp.json()["result"]["isError"]
+    assert (over_mcp.status_code, challenge(over_mcp)) == (401, {"scope": "read"})

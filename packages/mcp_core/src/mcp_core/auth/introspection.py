@@ -1,5 +1,6 @@
 """Verifies a token by asking its issuer (RFC 7662)."""
 
+import asyncio
 from time import monotonic
 from urllib.parse import quote_plus
 
@@ -8,7 +9,13 @@ from mcp.server.auth.provider import AccessToken
 
 from mcp_core.auth.cache import TokenCache
 from mcp_core.auth.claims import access_token
-from mcp_core.auth.issuer import Issuer, IssuerUnavailableError, SharedCalls
+from mcp_core.auth.issuer import (
+    MAX_CONNECTIONS,
+    TIMEOUT,
+    Issuer,
+    IssuerUnavailableError,
+    SharedCalls,
+)
 
 MAX_CACHE_SECONDS = 10
 
@@ -46,17 +53,27 @@ class IntrospectionVerifier:
         self._cache_seconds = cache_seconds
         self._answers = TokenCache[str, tuple[float, AccessToken]]()
         self._questions = SharedCalls[AccessToken | None]()
+        # A flood of made-up tokens must leave connections for those who are already signed in.
+        self._newcomers = asyncio.Semaphore(MAX_CONNECTIONS // 2)
 
     async def verify_token(self, token: str) -> AccessToken | None:
         """The token's facts, or None if it is not good. Raises `IssuerUnavailableError`."""
         known = self._answers.get(token)
         if known and monotonic() < known[0]:
             return known[1]
-        return await self._questions.run(token, lambda: self._ask(token))
+        ask = self._ask if known else self._ask_in_turn
+        return await self._questions.run(token, lambda: ask(token))
 
     async def aclose(self) -> None:
         """Close the connections to the issuer."""
         await self._issuer.aclose()
+
+    async def _ask_in_turn(self, token: str) -> AccessToken | None:
+        try:
+            async with asyncio.timeout(TIMEOUT), self._newcomers:
+                return await self._ask(token)
+        except TimeoutError:
+            raise IssuerUnavailableError(f"{self._issuer.url} did not answer in time") from None
 
     async def _ask(self, token: str) -> AccessToken | None:
         url = self._endpoint or await self._issuer.endpoint("introspection_endpoint")

@@ -13,6 +13,9 @@ from mcp_core.auth.config import check_url
 
 TIMEOUT = 5.0
 MAX_REPLY_BYTES = 1 << 20
+MAX_CONNECTIONS = 50
+# Servers commonly drop an idle connection at 5 s, and a request sent at that moment is lost.
+_POOL = httpx2.Limits(max_connections=MAX_CONNECTIONS, keepalive_expiry=3)
 
 T = TypeVar("T")
 
@@ -53,7 +56,10 @@ class Issuer:
         if self._client is None:
             # A proxy named in the environment cannot reach a private address.
             self._client = httpx2.AsyncClient(
-                trust_env=not self._is_near, timeout=None, headers={"Accept": "application/json"}
+                trust_env=not self._is_near,
+                timeout=None,
+                limits=_POOL,
+                headers={"Accept": "application/json"},
             )
         request = self._client.stream("POST" if form else "GET", url, data=form, auth=auth)
         try:
