@@ -18,6 +18,7 @@ from mcp_core import (
 from mcp_oauth import OAuthConfig, OAuthPlugin, ProtectedResource, ResourceServer
 from mcp_oauth.migrations import migrations
 from mcp_oauth.testing import cheap_passwords
+from tests.support import wire
 from tests.support.servers import free_port, serve
 
 PASSWORD = "a long enough password"
@@ -129,3 +130,9 @@ def verifier_of(check, issuer, **options):
     if check == "jwt":
         return JWTVerifier(issuer)
     return IntrospectionVerifier(issuer, client_id="notes", client_secret=SECRET, **options)
+
+
+async def status_at(url, token):
+    async with wire.http_client() as http:
+        response = await http.post(url, **wire.request("tools/list", headers=wire.bearer(token)))
+    return response.status_code

@@ -6,10 +6,9 @@ import pytest
 
 from mcp_oauth import Admission, OpenIDProvider
 from tests.interop.node import node
-from tests.interop.notes import READ, SECRET, WRITE, deployed, notes_app, verifier_of
+from tests.interop.notes import READ, SECRET, WRITE, deployed, notes_app, status_at, verifier_of
 from tests.support.servers import Process, free_port, serve
 from tests.support.signin import Person, SignInError, signed_in
-from tests.support.wire import bearer, http_client, request
 
 pytestmark = pytest.mark.node
 
@@ -35,10 +34,6 @@ async def test_it_issues_tokens_for_mcp_core(provider, check, path):
     app = notes_app(url, provider.url, verifier_of(check, provider.url, cache_seconds=0), path=path)
     auth = ada.auth.for_server(url)
 
-    async def status(token, at=url):
-        async with http_client() as http:
-            return (await http.post(at, **request("tools/list", headers=bearer(token)))).status_code
-
     async with serve(app, port), signed_in(url, ada) as client:
         caller = (await client.call_tool("whoami")).structured_content
         assert caller == {"user": "ada", "scopes": [READ]}
@@ -47,12 +42,14 @@ async def test_it_issues_tokens_for_mcp_core(provider, check, path):
 
         tokens = await auth.refresh()
         assert ("." in tokens.access_token) == (check == "jwt")
-        assert await status(tokens.access_token) == 200
-        assert await status(tokens.access_token, url.replace("/mcp", "/teams/red/mcp")) == 401
-        assert await status(tokens.refresh_token) == 401
+        assert await status_at(url, tokens.access_token) == 200
+        assert await status_at(url.replace("/mcp", "/teams/red/mcp"), tokens.access_token) == 401
+        assert await status_at(url, tokens.refresh_token) == 401
 
         assert await auth.delete_tokens(revoke=True)
-        assert await status(tokens.access_token) == {"jwt": 200, "introspection": 401}[check]
+        assert (
+            await status_at(url, tokens.access_token) == {"jwt": 200, "introspection": 401}[check]
+        )
 
 
 @pytest.fixture

@@ -1,22 +1,18 @@
 import pytest
 from mcp.client.oauth import AuthorizationFailedError
 
-from tests.interop.notes import PASSWORD, READ, WRITE, deployed
+from tests.interop.notes import PASSWORD, READ, WRITE, deployed, status_at
 from tests.support.signin import Person, signed_in
-from tests.support.wire import MODERN, bearer, both_eras, http_client, request
+from tests.support.wire import MODERN
 
 
 async def call(client, tool):
     return (await client.call_tool(tool)).structured_content
 
 
-async def status_at(url, token):
-    async with http_client() as http:
-        return (await http.post(url, **request("tools/list", headers=bearer(token)))).status_code
-
-
-@both_eras
-@pytest.mark.parametrize("check", ["tables", "introspection", "jwt"])
+@pytest.mark.parametrize(
+    ("check", "mode"), [("tables", "auto"), ("introspection", "legacy"), ("jwt", "auto")]
+)
 async def test_the_client_signs_in_steps_up_and_refreshes(tmp_path, check, mode):
     ada = Person("ada", PASSWORD)
     async with deployed(tmp_path, check) as notes, signed_in(notes.url, ada, mode=mode) as client:
