@@ -76,6 +76,8 @@ async def test_an_image_holds_only_its_own_dependencies_and_serves_alone(target,
     port = free_port()
     env = {
         "PORT": port,
+        "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{free_port()}",
+        "OTEL_SDK_DISABLED": "true",
         "SECRET_KEY": new_secret(),
         "PUBLIC_URL": f"http://127.0.0.1:{port}",
         "OAUTH_RESOURCES": json.dumps([{"url": "https://shop.example/mcp", "name": "Shop"}]),

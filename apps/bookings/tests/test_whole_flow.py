@@ -57,12 +57,12 @@ def one_process(folder, request):
 
 
 @contextmanager
-def two_processes(folder, request):
+def two_processes(folder, request, *, introspect=True):
     postgres, shared = request.getfixturevalue("postgres"), new_secret()
     auth, app = (address() | {"DATABASE_URL": postgres.create_database()} for _ in range(2))
     resource = {"url": f"{app['PUBLIC_URL']}/mcp", "name": "Bookings", "scopes": SCOPES}
     auth |= {"OAUTH_RESOURCES": json.dumps([resource]), "INTROSPECTION_CLIENT_SECRET": shared}
-    app |= {"AUTH_ISSUER": auth["PUBLIC_URL"], "AUTH_CLIENT_SECRET": shared}
+    app |= {"AUTH_ISSUER": auth["PUBLIC_URL"], "AUTH_CLIENT_SECRET": shared if introspect else ""}
     with server("auth-server", folder, auth) as one, server("bookings", folder, app) as two:
         command("bookings", folder, app)("demo")
         auth_server = command("auth-server", folder, auth)
@@ -129,6 +129,14 @@ async def test_a_client_signs_in_books_a_room_reads_it_back_and_refreshes(deploy
     )
     for secret in (PASSWORD, after.access_token, after.refresh_token, "Secret plans", "code="):
         assert secret not in logs
+
+
+@pytest.mark.postgres
+async def test_without_a_client_secret_the_app_trusts_its_issuers_signature(tmp_path, request):
+    with two_processes(tmp_path, request, introspect=False) as deployment:
+        deployment.add_user("ada")
+        async with signed_in(f"{deployment.url}/mcp", Person("ada", PASSWORD)) as client:
+            assert not (await client.call_tool("list_buildings", {})).is_error
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import re
 import signal
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -53,12 +53,7 @@ def serve(factory: str, settings: Settings, *, host: str, reload: Sequence[Path]
 
 def start_worker() -> "Litestar":
     """Make the app, in each process that serves it."""
-    os.environ.update({k: v for k, v in environment().items() if k.startswith("OTEL_")})
-    flush = []
-    if any(re.fullmatch(r"OTEL_EXPORTER_OTLP_(\w+_)?ENDPOINT", name) for name in os.environ):
-        from app_kit.telemetry import export_telemetry  # an extra, and slow to import
-
-        flush.append(export_telemetry())
+    flush = _start_telemetry()
     try:
         app: Litestar = resolve_name(os.environ[_FACTORY])()
     except SettingsError as error:
@@ -69,6 +64,18 @@ def start_worker() -> "Litestar":
         sys.exit(STARTUP_FAILURE)
     app.on_shutdown.extend(flush)
     return app
+
+
+def _start_telemetry() -> list[Callable[[], None]]:
+    os.environ.update({k: v for k, v in environment().items() if k.startswith("OTEL_")})
+    if not any(re.fullmatch(r"OTEL_EXPORTER_OTLP_(\w+_)?ENDPOINT", name) for name in os.environ):
+        return []
+    try:
+        from app_kit.telemetry import export_telemetry  # an extra, and slow to import
+    except ImportError:
+        logger.warning("No telemetry is sent: this app does not install moorage-app-kit[telemetry]")
+        return []
+    return [export_telemetry()]
 
 
 def check_can_serve(settings: Settings, host: str) -> None:
