@@ -351,3 +351,10 @@ async def test_the_older_parameter_forms_and_sync_handlers_work():
     assert set(save.input_schema["required"]) == {"id", "data", "X_Tenant"}
     assert save.input_schema["properties"]["pageSize"]["maximum"] == 9
     assert got == {"result": [1, "A", "#", None, 5, "t"]}
+
+
+async def test_arguments_that_no_url_could_hold_are_refused():
+    async with client_of(exposed(search, person)) as client:
+        assert (await result(client, "search", text="x" * 60_000))["text"] == "x" * 60_000
+        assert "route_url_length" in await failure(client, "search", text="x" * 70_000)
+        assert "route_url_length" in await failure(client, "person", name="x" * 70_000)

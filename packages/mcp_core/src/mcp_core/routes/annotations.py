@@ -6,7 +6,8 @@ model by names that it is not written with.
 """
 
 import ipaddress
-from collections.abc import Iterable
+import re
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from datetime import datetime, time
 from enum import Enum, Flag
@@ -23,7 +24,7 @@ from mcp_core.docstrings import describe
 from mcp_core.routes.bodies import FILE
 from mcp_core.routes.constraints import annotate, as_json
 from mcp_core.routes.models import fields_of
-from mcp_core.schemas import Schema, map_subschemas
+from mcp_core.schemas import Schema, map_subschemas, object_schema
 
 _JSON_TYPES = {
     bool: "boolean",
@@ -84,19 +85,20 @@ class Describer:
         if field.is_enum and not field.is_subclass_of(Flag):
             text = describe(kind)[0]
             return _one_of(kind) | ({"description": text} if text else {})
-        if kind in self._leaves:
-            return self._leaves[kind]
-        if kind in self._names:
-            return {"$ref": self._names[kind]}
+        key = _key(field)
+        if key in self._leaves:
+            return self._leaves[key]
+        if key in self._names:
+            return {"$ref": self._names[key]}
         if field.is_type_alias_type:
-            name = self._name(kind)
+            name = self._name(field)
             self.definitions[name] = self._of(kind.__value__)
         elif field.is_subclass_of(self._opaque):
             return {}
         elif field.is_subclass_of(pydantic.BaseModel):
-            self._pydantic(kind)
+            self._pydantic(kind, self._name(field))
         elif (fields := fields_of(field, output=self._output)) is not None:
-            name = self._name(kind)
+            name = self._name(field)
             properties = {each.name: self._with_default(each) for each, _ in fields}
             required = [each.name for each, is_required in fields if is_required]
             schema = {"type": "object", "properties": properties, "required": required}
@@ -105,8 +107,8 @@ class Describer:
         elif field.inner_types and field.is_non_string_iterable:
             return self._container(field)
         else:
-            return self._leaves.setdefault(kind, self._leaf(field))
-        return {"$ref": self._names[kind]}
+            return self._leaves.setdefault(key, self._leaf(field))
+        return {"$ref": self._names[key]}
 
     def _with_default(self, field: FieldDefinition) -> Schema:
         schema = self(field)
@@ -133,15 +135,13 @@ class Describer:
         if field.is_subclass_of(UploadFile):
             return FILE
         with suppress(TypeError):
-            (schema,), definitions = msgspec.json.schema_components([kind])
-            if not definitions:
-                return schema | ({"format": _FORMATS[kind]} if kind in _FORMATS else {})
-        if field.is_subclass_of(_TEXTS):
-            return {"type": "string"}
-        return {"type": "array"} if field.is_tuple else {}  # Litestar will judge it
+            holder = object_schema({"it": kind}, "serialization" if self._output else "validation")
+            if "$defs" not in holder:
+                schema: Schema = holder["properties"]["it"]
+                return schema | ({"format": _FORMATS[kind]} if kind in (datetime, time) else {})
+        return {"type": "string"} if field.is_subclass_of(_TEXTS) else {}  # Litestar will judge
 
-    def _pydantic(self, model: type[pydantic.BaseModel]) -> None:
-        name = self._name(model)
+    def _pydantic(self, model: type[pydantic.BaseModel], name: str) -> None:
         try:
             schema = model.model_json_schema(
                 by_alias=self._by_alias,
@@ -166,12 +166,18 @@ class Describer:
             schema.setdefault("additionalProperties", False)
         return schema
 
-    def _name(self, kind: Any) -> str:
-        base = "".join(filter(str.isalnum, getattr(kind, "__name__", "Model")))
-        name = f"{base}{len(self._names)}" if base in self.definitions else base
-        self._names[kind] = name
+    def _name(self, field: FieldDefinition) -> str:
+        base = re.sub(r"[^A-Za-z0-9]", "", getattr(field.type_, "__name__", "")) or "Model"
+        name = f"{base}_{len(self._names)}" if base in self.definitions else base
+        self._names[_key(field)] = name
         self.definitions[name] = {}
         return name
+
+
+def _key(field: FieldDefinition) -> object:
+    """Stands for an annotation, which the notes inside it may keep from being hashed."""
+    kind = field.type_ if isinstance(field.type_, Hashable) else repr(field.type_)
+    return kind, *((_key(each), repr(each.metadata)) for each in field.inner_types)
 
 
 def any_of(schemas: Iterable[Schema]) -> Schema:

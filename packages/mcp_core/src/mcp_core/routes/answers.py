@@ -38,7 +38,8 @@ _skim = msgspec.json.Decoder(msgspec.Raw).decode
 class ToolResults:
     """Converts the answers of one tool."""
 
-    def __init__(self, name: str, output: Output | None, max_bytes: int) -> None:
+    def __init__(self, name: str, output: Output | None, max_bytes: int, *, is_void: bool) -> None:
+        self._is_void = is_void
         self._name = name
         self._output = output
         self._max_bytes = max_bytes
@@ -49,8 +50,10 @@ class ToolResults:
             result = self._notice(answer, "Nothing was followed." if answer.status != 304 else "")
         elif answer.spool is not None:
             result = self._spooled(answer, answer.spool)
-        elif not answer.body or (answer.body == b"null" and self._is_void(answer)):
+        elif answer.status == 204 or (self._is_void and answer.body in (b"", b"null")):
             result = self._notice(answer, "Done.")
+        elif not answer.body:
+            result = self._notice(answer, "The response is empty.")
         else:
             result = (answer.kind.form == "json" and self._json(answer)) or self._other(answer)
         if answer.notes:
@@ -62,9 +65,6 @@ class ToolResults:
             result["isError"] = True
         return result
 
-    def _is_void(self, answer: Answer) -> bool:
-        return self._output is None and answer.kind.form == "json"
-
     def _notice(self, answer: Answer, text: str) -> Result:
         return {"content": [text_block(f"{status_line(answer.status)}. {text}".rstrip())]}
 
@@ -73,6 +73,8 @@ class ToolResults:
         body, output = answer.body, self._output
         check_size(answer.size, self._max_bytes)
         try:
+            if b"\n" in body or b"\r" in body:  # they would end the event that carries the result
+                body = msgspec.json.format(body, indent=-1)
             if output is None or len(body) > CHECKED_BYTES:
                 is_object = memoryview(_skim(body))[0] == ord("{")
                 is_wrapped = not is_object if output is None else output.is_wrapped
@@ -99,7 +101,7 @@ class ToolResults:
         is_whole = answer.size <= limit
         text = text_of(answer.body[:limit], kind.charset, is_whole=is_whole)
         if text is None:
-            return binary_result(answer.body, BINARY, self._uri, limit)
+            return binary_result(answer.body, _blob_type(answer), self._uri, limit)
         if is_whole:
             return text_result(text, limit)
         return {"content": [text_block(text + cut_notice(limit))]}
@@ -149,4 +151,6 @@ def _starts_as_text(answer: Answer) -> bool:
 
 
 def _blob_type(answer: Answer) -> str:
-    return BINARY if answer.kind.form in ("json", "text") else answer.kind.mime_type
+    """Litestar falls back on these two types, so they say nothing of bytes that are no text."""
+    mime_type = answer.kind.mime_type
+    return BINARY if mime_type in ("text/plain", "application/json") else mime_type

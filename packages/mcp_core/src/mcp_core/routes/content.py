@@ -28,7 +28,7 @@ def kind_of(content_type: bytes) -> Kind:
         part.strip() for part in content_type.decode("latin-1").lower().split(";")
     )
     charset = "utf-8"
-    for parameter in parameters:
+    for parameter in reversed(parameters):  # Litestar appends its own to the one that is stated
         if parameter.startswith("charset="):
             with suppress(LookupError):
                 charset = codecs.lookup(parameter.removeprefix("charset=").strip('"')).name

@@ -30,7 +30,7 @@ from mcp_core.routes.answers import ToolResults, read_result
 from mcp_core.routes.calls import Call
 from mcp_core.routes.injection import completer, value_of
 from mcp_core.routes.layers import Exposed
-from mcp_core.routes.outputs import Output, media_type_of
+from mcp_core.routes.outputs import Output, media_type_of, returns_nothing
 from mcp_core.routes.parameters import Inputs, Parameter
 from mcp_core.routes.prompts import PromptHandler
 from mcp_core.routes.requests import PathError, RequestMaker
@@ -97,7 +97,9 @@ class RouteEntries:
         ignores = self._config.unknown_arguments == "ignore"
         arguments = Arguments(self._inputs.schema(), self._place, ignore_unknown=ignores)
         check, answer = arguments.check, self._call(method).answer
-        convert = ToolResults(name, output, options.max_bytes)
+        convert = ToolResults(
+            name, output, options.max_bytes, is_void=returns_nothing(self._route.handler)
+        )
 
         async def invoke(ctx: RequestContext, given: dict[str, Any]) -> Result:
             return convert(await answer(ctx, check(given)))

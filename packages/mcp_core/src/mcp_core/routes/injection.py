@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias, get_origin
 
-from litestar import Litestar, Request
+from litestar import Litestar, Request, Response
 from litestar.concurrency import sync_to_thread
 from litestar.datastructures import ImmutableState, State
 from litestar.di import NamedDependency
@@ -41,8 +41,18 @@ class ValueHandler(HTTPRouteHandler):
     """Hands its function's value to the in-process caller as it is, in place of a response."""
 
     async def to_response(self, app: Litestar, data: Any, request: Any) -> ASGIApp:
+        if isinstance(data, Response):  # a `before_request` hook has answered in its place
+            return await super().to_response(app, data, request)
         request.scope[EXCHANGE_KEY].value = (data,)
         return ASGIResponse()
+
+
+class _InjectingHandler(ValueHandler):
+    def resolve_layered_parameters(self) -> dict[str, FieldDefinition]:
+        """No request brings the parameters that layers ask for, so only dependencies miss them."""
+        providers = self.resolve_dependencies().values()
+        read = {name for each in providers for name in each.parsed_fn_signature.parameters}
+        return {k: v for k, v in super().resolve_layered_parameters().items() if k in read}
 
 
 def value_of(exchange: Exchange, handler: HTTPRouteHandler) -> Any:
@@ -57,7 +67,7 @@ class Injection:
     """`await injection(ctx, work)` runs the guards, then `work(**dependencies)`.
 
     Generator dependencies see whatever `work` raises, and so does the caller. The app's own
-    guards and middleware have already run on the endpoint; the guards run again.
+    middleware does not run again: what it left in the endpoint's scope is there.
 
     Args:
         app: The built app.
@@ -79,7 +89,7 @@ class Injection:
         like: HTTPRouteHandler | None = None,
         path: str = "/",
     ) -> None:
-        handler = self._handler = ValueHandler(
+        handler = self._handler = _InjectingHandler(
             http_method="POST",
             guards=[*((like and like.guards) or ()), *guards],
             dependencies=like and like.dependencies,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from litestar import Controller, Litestar
-from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
+from litestar.handlers import HTTPRouteHandler
 from litestar.routes import HTTPRoute
 from litestar.utils import join_paths
 from msgspec import Struct
@@ -29,8 +29,8 @@ class Group(Struct, frozen=True, kw_only=True, eq=False):
     declared: dict[str, Any]
     base: str
     """Its path, with the app's own prefix."""
-    attributes: dict[Any, tuple[str, BaseRouteHandler]]
-    """By function: the name in the class, and the handler as it was written."""
+    attributes: dict[Any, tuple[str, HTTPRouteHandler]]
+    """By `_identity`: the name in the class, and the handler as it was written."""
 
 
 class Exposed(Struct, frozen=True, kw_only=True):
@@ -72,18 +72,18 @@ def _expose(
     controller = getattr(function, "__self__", None)
     layers = handler.ownership_layers[:-1]
     above = [declared_in(layer.opt) for layer in layers]
+    group, name, place = None, handler.handler_name, str(handler)
+    own, nearest = _own(handler, above), []
     if isinstance(controller, Controller):
         if handler.owner not in groups:
             groups[handler.owner] = _group(controller, layers)
         group = groups[handler.owner]
         function = function.__func__
-        name, written = group.attributes[function]
-        place, own = f"{group.place}.{name}", declared_in(written.opt)
+        if written := group.attributes.get(_identity(function, handler)):
+            name, own = written[0], declared_in(written[1].opt)
+        place = f"{group.place}.{name}"
         nearest = [_declared_by(type(controller))]
         above.pop()
-    else:
-        group, name, place, nearest = None, handler.handler_name, str(handler), []
-        own = _own(handler, above)
     if all(each is None for each in (*above, *nearest, own)):
         return None
 
@@ -122,15 +122,20 @@ def _group(controller: Controller, layers: list[Any]) -> Group:
     name = snake_case(cls.__name__.removesuffix("Controller") or cls.__name__)
     icons = _merge([declared_in(layer.opt) for layer in layers[:-1]]).get("icons", ())
     own = {key: declared[key] for key in (*_OF_ITS_OWN_LAYER, "icons") if key in declared}
-    members = inspect.getmembers_static(cls, lambda each: isinstance(each, BaseRouteHandler))
+    members = inspect.getmembers_static(cls, lambda each: isinstance(each, HTTPRouteHandler))
     return Group(
         name=declared.get("name", name),
         place=place,
         options=check_options({"description": describe(cls)[0], "icons": icons} | own, place),
         declared=declared,
         base=join_paths(layer.path for layer in layers),
-        attributes={each.fn: (attribute, each) for attribute, each in members},
+        attributes={_identity(each.fn, each): (attribute, each) for attribute, each in members},
     )
+
+
+def _identity(function: object, handler: HTTPRouteHandler) -> object:
+    """What a handler shares with the copies that Litestar makes of it, and with no other."""
+    return id(function), frozenset(handler.paths), frozenset(handler.http_methods)
 
 
 def _declared_by(cls: type[Controller]) -> dict[str, Any] | None:

@@ -4,7 +4,6 @@ from litestar import Litestar, Response
 from litestar.enums import MediaType
 from litestar.handlers import HTTPRouteHandler
 from litestar.plugins.pydantic import PydanticInitPlugin, PydanticPlugin
-from litestar.response.base import ASGIResponse
 from litestar.typing import FieldDefinition
 from litestar.utils.helpers import get_enum_string_value
 from msgspec import Struct
@@ -52,9 +51,10 @@ class Outputs:
         wrapper = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
         wrapper = self._loosen(inline_refs(wrapper, describer.definitions))
         value = wrapper["properties"]["result"]
-        if not value.keys() & {"type", "anyOf", "enum"}:
-            return None
-        if all(each.get("type") == "object" for each in value.get("anyOf", [value])):
+        types = [each.get("type") for each in value.get("anyOf", [value])]
+        if "string" in types or not all(types) or types == ["null"]:
+            return None  # Litestar sends text and bytes as they are, whatever the media type
+        if all(each == "object" for each in types):
             kept = {"$defs": wrapper["$defs"]} if "$defs" in wrapper else {}
             return Output({"type": "object"} | value | kept, is_wrapped=False)
         return Output(wrapper | {"required": ["result"]}, is_wrapped=True)
@@ -99,13 +99,13 @@ def _written(handler: HTTPRouteHandler) -> FieldDefinition | None:
         return None
     if any(layer.after_request or layer.before_request for layer in layers):
         return None
+    return _content(handler)
+
+
+def returns_nothing(handler: HTTPRouteHandler) -> bool:
+    return _content(handler).is_none_type
+
+
+def _content(handler: HTTPRouteHandler) -> FieldDefinition:
     field = handler.parsed_return_field
-    if field.origin is Response:
-        field = field.inner_types[0]
-    members = field.inner_types if field.is_union else (field,)
-    # Litestar sends text and bytes as they are, whatever the media type.
-    if field.is_none_type or any(
-        each.is_subclass_of((str, bytes, Response, ASGIResponse)) for each in members
-    ):
-        return None
-    return field
+    return field.inner_types[0] if field.origin is Response else field

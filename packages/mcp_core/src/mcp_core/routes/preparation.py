@@ -1,8 +1,6 @@
 """What an app needs, before it is built, for its routes to be called in process."""
 
-from collections.abc import Awaitable
-from copy import copy
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from litestar import Litestar, Request, Response
@@ -10,20 +8,15 @@ from litestar.config.app import AppConfig
 from litestar.di import Provide
 from litestar.exceptions import HTTPException
 from litestar.exceptions.responses import create_exception_response
-from litestar.handlers import BaseRouteHandler
-from litestar.types import ASGIApp, Logger, Receive, Scope, Send
+from litestar.types import Logger, Scope
 
-from mcp_core.auth import TOKEN_KEY
-from mcp_core.auth.rest import PUBLIC_OPT
-from mcp_core.auth.scopes import ENDPOINT_OPT
 from mcp_core.config import Config
 from mcp_core.context import CONTEXT_KEY, RequestContext
 from mcp_core.errors import DeclarationError, NotFoundError, PublicError
 from mcp_core.routes.background import finishing_tasks
 from mcp_core.routes.exchange import EXCHANGE_KEY
+from mcp_core.routes.exemption import Exemption
 from mcp_core.routes.unwinding import unwrap
-
-_HANDLER_KEY = "mcp_route_handler"
 
 
 def prepare_app(app_config: AppConfig, config: Config) -> None:
@@ -32,8 +25,7 @@ def prepare_app(app_config: AppConfig, config: Config) -> None:
     app_config.after_exception.append(_keep_error)
     app_config.exception_handlers = {PublicError: _as_response, **app_config.exception_handlers}
     app_config.lifespan.append(partial(finishing_tasks, seconds=config.limits.call_seconds))
-    if app_config.middleware:
-        app_config.middleware = [_exempt, *app_config.middleware, _end_exemption]
+    app_config.plugins.append(Exemption())  # last, when the other plugins have added theirs
 
 
 async def provide_context(scope: Scope) -> RequestContext:
@@ -79,35 +71,3 @@ def _as_response(request: Request[Any, Any, Any], error: Exception) -> Response[
     """A message that is fit for a model is fit for a REST client."""
     status = getattr(error, "status", None) or (404 if isinstance(error, NotFoundError) else 400)
     return create_exception_response(request, HTTPException(detail=str(error), status_code=status))
-
-
-def _exempt(app: ASGIApp) -> ASGIApp:
-    """Have the app's own authentication middleware pass a caller whose token is already verified.
-
-    It cannot read that token, and the endpoint is exempt from it for the same reason. It goes by
-    the handler's `opt`, so it is shown a copy of the handler, up to the end of the app's own list.
-    """
-
-    @cache  # there is at most one for each route
-    def exempt_copy(handler: BaseRouteHandler) -> BaseRouteHandler:
-        twin = copy(handler)
-        twin.opt = handler.opt | {PUBLIC_OPT: True}
-        return twin
-
-    def exempt(scope: Any, receive: Receive, send: Send) -> Awaitable[None]:
-        if TOKEN_KEY in scope:
-            handler = scope["route_handler"]
-            if EXCHANGE_KEY in scope or ENDPOINT_OPT in handler.opt:
-                scope[_HANDLER_KEY], scope["route_handler"] = handler, exempt_copy(handler)
-        return app(scope, receive, send)
-
-    return exempt
-
-
-def _end_exemption(app: ASGIApp) -> ASGIApp:
-    def restore(scope: Any, receive: Receive, send: Send) -> Awaitable[None]:
-        if _HANDLER_KEY in scope:
-            scope["route_handler"] = scope.pop(_HANDLER_KEY)
-        return app(scope, receive, send)
-
-    return restore

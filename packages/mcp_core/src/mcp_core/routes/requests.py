@@ -73,6 +73,7 @@ class RequestMaker:
         self._handler = handler
         self._method = method
         self._body = inputs.body
+        self._url_length = getattr(config.limits, "route_url_length", 65_536)
         self._paths = sorted((_Path(each, inputs) for each in routes), key=_specificity)
         self._in_paths = set().union(*(path.arguments for path in self._paths))
         by_place = [(each.where, each.name, each.wire_name) for each in inputs.parameters]
@@ -105,6 +106,8 @@ class RequestMaker:
             headers += (b"content-type", content_type), (b"content-length", b"%d" % len(body))
         root = outer.get("root_path", "")
         path = root + self._path(ctx, values)
+        query = self._query_string(values) if self._query else b""
+        self._check_length(len(path) + len(query))
         scope = {
             "type": "http",
             "asgi": _ASGI,
@@ -116,7 +119,7 @@ class RequestMaker:
             "root_path": root,
             "path": path,
             "raw_path": quote(path).encode(),
-            "query_string": self._query_string(values) if self._query else b"",
+            "query_string": query,
             "headers": headers,
             "state": {},
             CONTEXT_KEY: ctx,
@@ -131,6 +134,7 @@ class RequestMaker:
         if not chosen.slots:
             return chosen.route.path
         path = chosen.fill(ctx, values)
+        self._check_length(len(path))
         try:
             found = self._app.asgi_router.handle_routing(path=path, method=self._method)
         except (HTTPException, ArithmeticError):  # Decimal's way to refuse a text
@@ -142,6 +146,14 @@ class RequestMaker:
                 "or is a word that this path reserves."
             )
         return path
+
+    def _check_length(self, length: int) -> None:
+        """Litestar caches what it parses, and counts on the HTTP server to keep that short."""
+        if length > self._url_length:
+            raise ArgumentError(
+                f"Invalid arguments. Apart from `data`, they are over {self._url_length} "
+                "characters together (Limits.route_url_length)."
+            )
 
     def _choose(self, values: Mapping[str, Any]) -> _Path:
         given = {name for name in self._in_paths if values.get(name) is not None}

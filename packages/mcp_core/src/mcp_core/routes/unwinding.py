@@ -6,6 +6,7 @@ have started to the garbage collector when a later one raises. So they are noted
 
 import logging
 from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import update_wrapper
 from inspect import isasyncgen
@@ -13,6 +14,8 @@ from typing import Any, TypeAlias
 
 from litestar.exceptions import LitestarException
 from litestar.handlers import BaseRouteHandler
+
+from mcp_core.errors import Interruption
 
 logger = logging.getLogger("moorage.mcp")
 
@@ -58,11 +61,12 @@ async def unwind(started: Started, cause: BaseException) -> None:
                 logger.exception("A dependency failed while it was rolling back")
 
 
-async def tell_hooks(scope: Any, status: int = 500) -> None:
+async def tell_hooks(scope: Any) -> None:
     """Show the app's `before_send` hooks a response: that is where plugins close a session."""
     for hook in scope["litestar_app"].before_send:
-        await hook({"type": "http.response.start", "status": status, "headers": []}, scope)
-        await hook({"type": "http.response.body", "body": b"", "more_body": False}, scope)
+        with suppress(Exception):  # it may be this hook's failure that ended the request
+            await hook({"type": "http.response.start", "status": 500, "headers": []}, scope)
+            await hook({"type": "http.response.body", "body": b"", "more_body": False}, scope)
 
 
 def unwrap(error: BaseException) -> BaseException:
@@ -71,7 +75,7 @@ def unwrap(error: BaseException) -> BaseException:
     failures = [cause for cause in causes if isinstance(cause, Exception)]
     if len(failures) > 1:
         return ExceptionGroup("Several tasks of one request failed", failures)
-    return (failures or causes)[0]
+    return (failures or [each for each in causes if isinstance(each, Interruption)] or causes)[0]
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
