@@ -5,7 +5,8 @@ import re
 import socket
 import ssl
 from collections.abc import Awaitable, Callable, Sequence
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from ipaddress import IPv4Address, ip_address, ip_network
 from typing import NamedTuple
 
@@ -66,8 +67,15 @@ def is_public(address: str) -> bool:
 
 
 async def _resolve(host: str) -> Sequence[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    look_up = partial(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
+    found = await asyncio.get_running_loop().run_in_executor(_resolver_threads(), look_up)
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+@cache
+def _resolver_threads() -> ThreadPoolExecutor:
+    # A look-up cannot be cancelled. On the loop's threads, slow ones would hold up the database's.
+    return ThreadPoolExecutor(8, thread_name_prefix="oauth-resolver")
 
 
 @cache

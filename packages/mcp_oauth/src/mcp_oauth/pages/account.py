@@ -8,6 +8,7 @@ from babel.dates import format_date
 from litestar.response.base import ASGIResponse
 
 from mcp_oauth import passwords
+from mcp_oauth.clients.redirects import destination
 from mcp_oauth.errors import RefusedError
 from mcp_oauth.pages.authorize import publisher
 from mcp_oauth.pages.login import check_password
@@ -27,7 +28,7 @@ class _App:
 
     id: str
     name: str
-    publisher: str | None
+    host: str | None  # which tells apart two apps of one name
     connected_at: int
     access: dict[str, _Access] = field(default_factory=dict)  # by audience
 
@@ -48,7 +49,8 @@ async def show(visit: Visit) -> ASGIResponse:
     for grant in await authority.grants.connected(user_id=visit.user.id):
         if target := authority.resources.find(grant.audience):
             client_id, name = grant.client_id, grant.details["client_name"]
-            first = _App(client_id, name, publisher(client_id), grant.redeemed_at)
+            host = publisher(client_id) or (grant.redirect_uri and destination(grant.redirect_uri))
+            first = _App(client_id, name, host, grant.redeemed_at)
             app = apps.setdefault(client_id, first)
             access = app.access.setdefault(grant.audience, _Access(target.resource))
             access.scopes |= dict.fromkeys(grant.scope.split())
