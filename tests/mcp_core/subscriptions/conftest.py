@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from mcp_core import Resource
-from mcp_core.subscriptions import self_published
+from mcp_core.subscriptions import self_published, subscriber, topics
 from tests.support.servers import serve
 from tests.support.wire import mcp_app
 
@@ -45,3 +45,9 @@ class Hotel:
 async def hotel():
     async with AsyncExitStack() as stack:
         yield Hotel(stack)
+
+
+@pytest.fixture(autouse=True)
+def short_bursts(monkeypatch):
+    for module in (topics, subscriber):
+        monkeypatch.setattr(module, "BURST_SECONDS", 0.01)

@@ -13,7 +13,7 @@ from tests.support.wire import http_client, request
 
 OLD = "2025-11-25"
 UPDATED = "notifications/resources/updated"
-QUIET = 0.15  # longer than a burst, so that whatever was held back has come
+QUIET = 0.06  # longer than a burst, so that whatever was held back has come
 
 
 async def until(condition, seconds=15):

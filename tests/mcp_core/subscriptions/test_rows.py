@@ -2,11 +2,13 @@ from contextlib import AsyncExitStack
 from types import SimpleNamespace
 
 import pytest
+from litestar import Controller, get
+from litestar.params import FromPath
 from sqlalchemy import ForeignKey, create_engine, delete, event, insert, select, update
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
 
 from app_kit.database import Database
-from mcp_core import DeclarationError, Resource
+from mcp_core import DeclarationError, Resource, mcp_options
 from mcp_core.subscriptions import rows, watch_model
 from tests.mcp_core.subscriptions.ears import listening
 from tests.support.servers import serve
@@ -183,6 +185,31 @@ async def test_a_function_that_fails_neither_fails_the_write_nor_loses_it(inn, s
     session.commit()
     await ear.hears(ONE)
     assert "'room' is not a column" in caplog.text
+
+
+async def test_a_row_tells_only_the_tenant_that_it_names(session):
+    class GuestController(Controller):
+        path = "/rooms/{room:int}"
+        opt = mcp_options(endpoint=True)
+
+        @get("/guests", opt=mcp_options(resource="app://guests", subscribe=True))
+        async def names(self, room: FromPath[int]) -> list[str]:
+            with Session(session.bind) as own:
+                return [*own.scalars(select(Guest.name).filter_by(room_id=room))]
+
+    app = mcp_app(GuestController, watchers=[watch_model(Guest, "app://guests", room="room_id")])
+    async with (
+        serve(app) as url,
+        listening(f"{url}/rooms/1/mcp", "app://guests") as one,
+        listening(f"{url}/rooms/2/mcp", "app://guests") as two,
+    ):
+        session.get(Guest, 1).name = "Bob"
+        session.commit()
+        await one.hears("app://guests")
+        session.execute(update(Guest).values(name="Cy"))
+        session.commit()
+        await one.hears("app://guests")
+        assert not two.heard
 
 
 def test_mistakes_are_named():

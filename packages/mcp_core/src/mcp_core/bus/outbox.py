@@ -34,6 +34,12 @@ class Outbox(Generic[T]):
         self._send = send
         self._start()
 
+    def _start(self) -> None:
+        self._pid = os.getpid()
+        self._thread = ThreadPoolExecutor(1, "mcp-bus")
+        self._waiting: deque[T] = deque()
+        self._is_due = False
+
     def put(self, message: T) -> None:
         if self._pid != os.getpid():  # threads do not survive a fork
             self._start()
@@ -60,12 +66,6 @@ class Outbox(Generic[T]):
         self._thread = ThreadPoolExecutor(1, "mcp-bus")
         thread.shutdown()
         self._client.close()
-
-    def _start(self) -> None:
-        self._pid = os.getpid()
-        self._thread = ThreadPoolExecutor(1, "mcp-bus")
-        self._waiting: deque[T] = deque()
-        self._is_due = False
 
     def _drain(self) -> None:
         self._is_due = False

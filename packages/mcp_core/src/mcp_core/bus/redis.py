@@ -6,6 +6,7 @@ round trip, and nothing is missed while one is under way.
 
 import asyncio
 import logging
+import os
 import random
 import secrets
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -53,13 +54,13 @@ class RedisBus:
         self._outbox = Outbox(url, self._send)
         self._channel = channel_of(self._outbox.database, name)
         self._listeners = Listeners()
-        self._id = ""
+        self._id = secrets.token_hex(8)
         self._client: AsyncRedis | None = None
         self._is_listening = False
 
     def publish(self, topic: str, data: bytes) -> None:
         self._listeners.deliver(topic, data)  # directly, so that it works while Redis is away
-        self._outbox.put(Frame(self._id, topic, data))
+        self._outbox.put(Frame(self._sender, topic, data))
 
     def subscribe(self, topic: str, listener: Listener) -> Callable[[], None]:
         return self._listeners.add(topic, listener)
@@ -72,7 +73,8 @@ class RedisBus:
                 transaction.hset(key, mapping=kept)
             if removed := fields.keys() - kept.keys():
                 transaction.hdel(key, *removed)
-            await transaction.pexpire(key, ceil(seconds * 1000)).execute()
+            transaction.pexpire(key, ceil(seconds * 1000))
+            await transaction.execute()
 
     async def read(self, key: str) -> dict[str, bytes]:
         async with self._store() as client:
@@ -90,7 +92,6 @@ class RedisBus:
     async def running(self) -> AsyncIterator[None]:
         from redis.asyncio import BlockingConnectionPool, Redis  # an extra, and slow to import
 
-        self._id = secrets.token_hex(8)  # not sooner: workers may be forks of one loaded app
         pool = BlockingConnectionPool.from_url(self._url, max_connections=20)
         self._client = client = Redis.from_pool(pool)
         tried = asyncio.Event()
@@ -104,6 +105,11 @@ class RedisBus:
             self._client, self._is_listening = None, False
             await client.aclose()
             await asyncio.to_thread(self._outbox.close)
+
+    @property
+    def _sender(self) -> str:
+        """Tells a worker's own messages from those of the others, even of its own forks."""
+        return f"{self._id}.{os.getpid()}"
 
     @asynccontextmanager
     async def _store(self) -> "AsyncIterator[AsyncRedis]":
@@ -158,7 +164,7 @@ class RedisBus:
                     tried.set()
                 if self._outbox.has_lost:
                     self._outbox.has_lost = False
-                    self._outbox.put(Frame(self._id))
+                    self._outbox.put(Frame(self._sender))
 
     def _receive(self, raw: bytes) -> None:
         try:
@@ -166,7 +172,7 @@ class RedisBus:
         except (msgspec.DecodeError, UnicodeDecodeError):
             logger.warning("Ignored a foreign message on the channel %s", self._channel)
             return
-        if frame.sender == self._id:
+        if frame.sender == self._sender:
             return
         if frame.topic is None:
             self._listeners.report_gap()

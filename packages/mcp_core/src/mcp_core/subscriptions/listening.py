@@ -56,10 +56,6 @@ def _asked_for(ctx: RequestContext) -> list[str]:
     check_count(ctx, len(uris))
     if len(str(ctx.id)) > MAX_ID_LENGTH:
         raise ProtocolError(f"A subscription's id may have {MAX_ID_LENGTH} characters.")
-    # The stream may last for hours, and the request may be megabytes of padding.
-    ctx.body = b""
-    if isinstance(ctx.params, dict):
-        ctx.params.clear()
     return [*dict.fromkeys(uris)]
 
 

@@ -54,7 +54,7 @@ def notify(uri: str, /, **path_params: object) -> None:
     bound = tuple((name, spell(value)) for name, value in path_params.items())
     change = Change(uri=uri, values=bound)
     if not publish([change], lambda watcher: watcher.covers(uri), may_wait=not _is_on_a_loop()):
-        _warn_once("notify() reached nobody: no watcher covers its URI, and REDIS_URL is not set")
+        _warn_once("notify(%r) reached nobody: it needs a watcher here, or REDIS_URL", uri)
 
 
 def publish(

@@ -133,8 +133,8 @@ def _scope_like(ctx: RequestContext) -> dict[str, Any]:
         "path": root + outer["path"],  # the router has taken the root off
         "headers": [*headers, (b"accept", b"application/json"), (b"content-length", b"0")],
     }
-    if ctx.token is not None and "authorization" not in ctx.headers:  # a caller in this process
-        scope[TOKEN_KEY] = ctx.token
+    if ctx.token is not None and b"authorization" not in dict(headers):
+        scope[TOKEN_KEY] = ctx.token  # a caller in this process, who needs no bearer
     return scope
 
 

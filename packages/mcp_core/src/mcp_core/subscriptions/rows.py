@@ -42,7 +42,7 @@ Ledger: TypeAlias = dict[SessionTransaction | None, dict["RowWatcher", set[Chang
 class RowWatcher(Watcher):
     def __init__(self, model: type, template: str, columns: Mapping[str, object]) -> None:
         super().__init__(template, f"watch_model({getattr(model, '__name__', model)}, ...)")
-        mapper = inspect(model, raiseerr=False)
+        mapper: object = inspect(model, raiseerr=False)
         if not isinstance(mapper, Mapper):
             raise DeclarationError(self.place, "give it a class that SQLAlchemy maps.")
         self._required = set(self.template.variable_names) - self.template.query_variable_names
@@ -76,7 +76,7 @@ class RowWatcher(Watcher):
 
     def _getter(self, mapper: Mapper[Any], name: str, source: object) -> Callable[[Any], object]:
         if isinstance(source, QueryableAttribute):
-            source = source.key if issubclass(mapper.class_, source.class_) else str(source)
+            source = source.key if source.class_ in mapper.class_.__mro__ else str(source)
         if callable(source):
             return source
         if isinstance(source, str) and source in mapper.columns:

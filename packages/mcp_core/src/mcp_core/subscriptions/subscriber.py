@@ -100,6 +100,7 @@ class Subscriber:
 
     async def serve(self, params: Mapping[str, Any]) -> None:
         """Send notifications, each with these params beside its URI, until the stream ends."""
+        _let_go_of_request(self.ctx)
         # At random, so that streams which opened together are not read together ever after.
         self._set_timer(random.uniform(0.5, 1))
         for subscription in [*self._due]:
@@ -178,6 +179,14 @@ class Subscriber:
                 return
         if is_news:
             self.tell(subscription)
+
+
+def _let_go_of_request(ctx: RequestContext) -> None:
+    """A stream may last for hours, and from now on needs only the scope."""
+    ctx.body = b""
+    for parsed in (ctx.params, ctx.headers):
+        if isinstance(parsed, dict):
+            parsed.clear()
 
 
 def _log(family: Family, error: Exception) -> None:
