@@ -1,7 +1,7 @@
 import asyncio
 import gc
 import json
-import tracemalloc
+import sys
 
 import pytest
 
@@ -159,19 +159,17 @@ async def test_handshakes_that_never_return_keep_memory_flat():
     async with serve(app) as url:
         reader, writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
 
-        async def memory_after(handshakes):
+        async def objects_after(handshakes):
             for _ in range(handshakes // 100):
                 writer.write(wire * 100)
                 for _ in range(100):
                     await reader.readuntil(b"mcp-session-id: ")
             gc.collect()
-            return tracemalloc.get_traced_memory()[0]
+            return sys.getallocatedblocks()
 
-        tracemalloc.start()
         try:
-            before, after = await memory_after(1000), await memory_after(100_000)
+            before, after = await objects_after(1000), await objects_after(100_000)
         finally:
-            tracemalloc.stop()
             writer.close()
 
-    assert after - before < 500_000
+    assert after - before < 2000

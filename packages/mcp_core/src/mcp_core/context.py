@@ -5,7 +5,7 @@ from asyncio import AbstractEventLoop
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar, overload
 
 import msgspec
 from litestar.connection import ASGIConnection
@@ -23,7 +23,6 @@ from mcp_core.results import PromptMessage
 
 if TYPE_CHECKING:
     from mcp_core.catalog import Entry
-    from mcp_core.plugin import MCPPlugin
     from mcp_core.server import Server
     from mcp_core.transport.reply import Reply
 
@@ -241,10 +240,11 @@ class _Detached(RequestContext):
     @property
     def _translations(self) -> Translations:
         try:
-            plugin = self.scope["litestar_app"].plugins.get("MCPPlugin")
+            plugin: Any = self.scope["litestar_app"].plugins.get("MCPPlugin")
         except KeyError:
             return Translations()
-        return cast("MCPPlugin", plugin).translations
+        translations: Translations = plugin.translations
+        return translations
 
     def _reports(self) -> Reports:
         return Reports(self)
