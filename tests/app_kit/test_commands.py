@@ -59,6 +59,11 @@ def test_an_unreachable_database_is_named():
     assert "Check DATABASE_URL" in result.stderr
 
 
+def test_a_refusal_by_postgresql_is_passed_on(postgres):
+    result = tiny("db", "upgrade", DATABASE_URL=f"{postgres.create_database()}_misspelled")
+    assert "does not exist. Check DATABASE_URL" in result.stderr
+
+
 def test_a_new_migration_must_be_applied_before_serving():
     assert "0001_add_notes.py" in tiny("db", "revision", "Add notes").output
     assert not Path(".data").exists()

@@ -94,7 +94,6 @@ def current() -> CommandLine:
 
 def with_database(settings: Settings, work: Callable[["Database"], Awaitable[T]]) -> T:
     """Run `work` on the app's database, with a plain message if that cannot be reached."""
-    from asyncpg import PostgresError
     from sqlalchemy.exc import DBAPIError
 
     from app_kit.database import Database
@@ -104,7 +103,7 @@ def with_database(settings: Settings, work: Callable[["Database"], Awaitable[T]]
         async with database.lifespan():
             try:
                 await (await database.engine.connect()).close()
-            except (OSError, ValueError, DBAPIError, PostgresError, sqlite3.Error) as error:
+            except (OSError, ValueError, DBAPIError, sqlite3.Error) as error:
                 # A malformed URL's error can quote a piece of the password.
                 cause = getattr(error, "orig", error)
                 reason = "the URL is malformed" if isinstance(cause, ValueError) else cause
