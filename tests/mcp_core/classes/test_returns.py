@@ -155,3 +155,10 @@ def test_class_attributes_describe_the_tool():
     assert definition["icons"][0]["src"] == "https://shop.example/mail.png"
     entry = catalog_with(SendMailTool).tools["send_mail"]
     assert (entry.toolbox, entry.is_root, entry.options.long_running) == ("mail", False, True)
+
+
+@pytest.mark.parametrize("value", [None, "No such floor"])
+@pytest.mark.parametrize("annotation", [Floor, list[Floor]])
+async def test_a_result_that_a_client_would_reject_is_reported_on_the_server(annotation, value):
+    with pytest.raises(TypeError, match="output schema does not allow"):
+        await call_tool(returning(annotation, value))

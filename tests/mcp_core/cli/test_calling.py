@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import subprocess
 
 import pytest
@@ -183,3 +184,15 @@ async def test_questions_and_subscriptions_work_over_stdio(shop, mode):
             async with c.listen(resource_subscriptions=["app://count"]) as events:
                 assert (await c.call_tool("ask")).content[0].text == "true"
                 assert (await asyncio.wait_for(anext(aiter(events)), 20)).uri == "app://count"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("typed", "printed"), [(b"y\ny\n", "true\n"), (b"n\n", "false\n")])
+def test_at_a_terminal_call_puts_a_tools_question_to_the_user(shop, typed, printed):
+    shop.write({"app.py": APP.replace("os.system", "str").replace("print(", "str(")})
+    keyboard, terminal = os.openpty()
+    with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal, "rb") as stdin:
+        keys.write(typed)
+        command = [*stdio_command(shop)[:-1], "call", "ask"]
+        done = subprocess.run(command, stdin=stdin, capture_output=True, text=True, check=True)
+    assert (done.stdout, "Sure?" in done.stderr) == (printed, True)

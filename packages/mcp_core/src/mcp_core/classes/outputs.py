@@ -30,30 +30,29 @@ def tool_output(
     else:
         schema, wrapped = returns.output_schema(_returned(cls, signature), place)
 
-    def convert(ctx: RequestContext, value: object) -> Result:
-        return returns.tool_result(value, name, max_bytes, wrapped)
-
-    # A type checker holds `call` to its annotation, but nothing holds these.
-    if schema is None or not (is_written or cls.invoke is not Primitive.invoke):
-        return schema, convert
+    if schema is None:
+        return None, lambda _, value: returns.tool_result(value, name, max_bytes, wrapped)
     try:
         validator = jsonschema_rs.validator_for(schema, validate_formats=False, offline=True)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise DeclarationError(place, f"`output_schema` is not valid. {error}") from None
     if schema.get("type") != "object":
         raise DeclarationError(place, 'give `output_schema` a "type" of "object".')
+    # A type checker holds `call` to its annotation, but nothing holds these.
+    is_unchecked = is_written or cls.invoke is not Primitive.invoke
 
-    def convert_checked(ctx: RequestContext, value: object) -> Result:
-        result = convert(ctx, value)
-        content = msgspec.json.decode(encode(result.get("structuredContent")))
-        if not result.get("isError") and not validator.is_valid(content):
-            raise TypeError(
-                f"{place} returned what its output schema does not allow. If `invoke` changes "
-                "the value, annotate what it returns, or set `output_schema = None`."
-            )
+    def convert(ctx: RequestContext, value: object) -> Result:
+        result = returns.tool_result(value, name, max_bytes, wrapped)
+        if (is_unchecked or value is None or type(value) is str) and not result.get("isError"):
+            content = msgspec.json.decode(encode(result.get("structuredContent")))
+            if not validator.is_valid(content):
+                raise TypeError(
+                    f"{place} returned what its output schema does not allow. In `call`, `invoke` "
+                    "or the handler, annotate what it returns, or set `output_schema = None`."
+                )
         return result
 
-    return schema, convert_checked
+    return schema, convert
 
 
 def _returned(cls: type[Tool], signature: Signature) -> Any:

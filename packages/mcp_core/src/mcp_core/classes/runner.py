@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 from litestar.concurrency import sync_to_thread
 
 from mcp_core.classes.base import Primitive
+from mcp_core.classes.binder import Binder
 from mcp_core.classes.guards import Admit
 from mcp_core.classes.rescue import find_rescue, rescues_of
-from mcp_core.classes.signature import Binder, Signature
+from mcp_core.classes.signature import Signature
 from mcp_core.context import RequestContext
 from mcp_core.errors import PublicError
 from mcp_core.hooks import settle
@@ -41,7 +42,7 @@ class Runner:
         self._method = method
         self._is_async = inspect.iscoroutinefunction(getattr(cls, method))
         self._check = arguments.check
-        self._bind = Binder(signature, arguments.schema)
+        self._bind = Binder(signature, arguments.schema).bind
         self._contexts = signature.contexts
         self._rescues = rescues_of(cls)
         self._admit = admit

@@ -1,9 +1,9 @@
-"""From the parameters of `call` or `read` to a schema, and from arguments back to keywords."""
+"""From the parameters of `call` or `read` to a schema."""
 
 import inspect
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from typing import Annotated, Any, TypedDict, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 import msgspec
 from litestar import Request
@@ -13,9 +13,9 @@ from litestar.params import DependencyKwarg, KwargDefinition
 from mcp_core.classes.declared import Argument
 from mcp_core.context import RequestContext
 from mcp_core.docstrings import describe
-from mcp_core.errors import ArgumentError, DeclarationError
+from mcp_core.errors import DeclarationError
 from mcp_core.schemas import Schema
-from mcp_core.schemas.typed import build_model, encode, hints_of, is_a, members, object_schema
+from mcp_core.schemas.typed import encode, hints_of, is_a, members, object_schema
 
 _EMPTY = inspect.Parameter.empty
 
@@ -104,39 +104,6 @@ class Signature:
             ) from None
 
 
-class Binder:
-    """Makes a method's keywords from arguments that the schema has accepted."""
-
-    def __init__(self, signature: Signature, schema: Schema) -> None:
-        given = signature.given
-        properties = schema.get("properties", {})
-        types = {name: _lenient(each.annotation) for name, each in given.items()}
-        self._type = TypedDict("Arguments", types, total=False)  # type: ignore[misc]
-        self._takes_any = signature.takes_any
-        # What an absent argument is worth, where the method has no default of its own.
-        self._absent = {name: None for name, each in given.items() if each.default is _EMPTY}
-        for name, each in properties.items():
-            if name in self._absent and isinstance(each, dict):
-                self._absent[name] = each.get("default")
-        for name in schema.get("required", ()):
-            self._absent.pop(name, None)
-        self._absent_json = encode(self._absent)
-
-    def __call__(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        if self._absent:  # decoded anew, so that no call changes another's default
-            arguments = msgspec.json.decode(self._absent_json) | arguments
-        try:
-            keywords: Any = msgspec.convert(
-                arguments, self._type, strict=False, dec_hook=build_model
-            )
-        except msgspec.ValidationError as error:
-            problem, _, path = str(error).rpartition(" - at `$.")
-            raise ArgumentError(
-                f"Invalid arguments. {path.rstrip('`')[:200]}: {problem[:300]}."
-            ) from None
-        return arguments | keywords if self._takes_any else keywords  # type: ignore[no-any-return]
-
-
 def _with_texts_outside(schema: Schema) -> Schema:
     """The title and description of `Annotated[T, Meta(...)] | None` are the argument's."""
     match schema.get("anyOf"):
@@ -152,11 +119,6 @@ def _default_of(parameter: inspect.Parameter) -> Schema:
         with suppress(TypeError):  # a sentinel has no JSON
             return {"default": msgspec.json.decode(encode(parameter.default))}
     return {}
-
-
-def _lenient(annotation: Any) -> Any:
-    """Whether null is allowed is the schema's business."""
-    return annotation if annotation in (Any, object) else annotation | None
 
 
 def _metadata(annotation: Any) -> list[object]:

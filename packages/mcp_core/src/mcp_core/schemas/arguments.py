@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Collection
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import jsonschema_rs
 from mcp.shared.inbound import find_invalid_x_mcp_header, x_mcp_header_map
 
 from mcp_core.errors import ArgumentError, DeclarationError
-from mcp_core.schemas.problems import Problems, name_unknown
+from mcp_core.schemas.problems import MAX_PROBLEMS, Problems, name_unknown
 from mcp_core.schemas.publishing import Describe, draft, finish, respellings
 from mcp_core.schemas.repair import Repair, whole
 from mcp_core.schemas.shapes import Shape, for_member
@@ -82,9 +83,10 @@ class Arguments:
         return arguments
 
     def _repaired(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        unknown = [name for name in arguments if self._is_unknown(name)]
+        strays = filter(self._is_unknown, arguments)
+        unknown = list(strays if self._ignore_unknown else islice(strays, MAX_PROBLEMS))
         if unknown and not self._ignore_unknown:
-            declared = [self._spellings.get(name, name) for name in self._shape.properties]
+            declared = [self._spellings.get(name, name) for name in self._shape.members]
             raise ArgumentError(name_unknown(unknown, sorted(declared)))
         dropped = {*unknown, *filter(lambda name: self._is_blank(name, arguments[name]), arguments)}
         kept = {name: value for name, value in arguments.items() if name not in dropped}
@@ -94,7 +96,7 @@ class Arguments:
         return repaired
 
     def _is_unknown(self, sent: str) -> bool:
-        if self._names.get(sent, sent) in self._shape.properties:
+        if self._names.get(sent, sent) in self._shape.members:
             return False
         is_closed = for_member(self.schema, sent) == [False]
         return is_closed or (self._takes is not None and not self._takes(sent))

@@ -154,8 +154,7 @@ def _adjust_number(result: Schema, note: Schema) -> None:
             edge = note[keyword]
             if result["type"] == "integer":  # then the inclusive bound says the same
                 edge = sign * (math.floor(sign * note.pop(keyword)) + 1)
-            stated = result.setdefault(bound, edge)
-            result[bound] = sign * max(sign * edge, sign * stated)
+            result[bound] = sign * max(sign * edge, sign * result.get(bound, -sign * math.inf))
 
 
 def _adjust_array(result: Schema, note: Schema) -> None:

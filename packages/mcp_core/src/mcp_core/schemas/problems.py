@@ -84,13 +84,23 @@ class Problems:
 
     def _in_part(self, value: Any, part: Schema, path: str) -> Iterator[str]:
         for keyword, rule in _RULES.items():
-            if keyword in part and not self._fits(value, part, keyword):
+            if keyword in part and not self._validator(part, keyword).is_valid(value):
                 said = rule.format(_json(part[keyword]))
                 yield f"{_at(path)}: {said}, not {_shown(value)}."
         if isinstance(value, dict):
             yield from self._in_object(value, part, path)
         elif isinstance(value, list):
-            for index, item in enumerate(value):
+            yield from self._in_array(value, part, path)
+
+    def _in_array(self, value: list[Any], part: Schema, path: str) -> Iterator[str]:
+        first, rest = len(part.get("prefixItems", ())), part.get("items")
+        fits = (
+            self._validator(rest).is_valid
+            if isinstance(rest, dict)
+            else lambda _: rest is not False
+        )
+        for index, item in enumerate(value):
+            if index < first or not fits(item):
                 yield from self._in_child(item, for_item(part, index), f"{path}[{index}]")
 
     def _in_object(self, value: dict[str, Any], part: Schema, path: str) -> Iterator[str]:
@@ -110,11 +120,13 @@ class Problems:
 
     def _in_child(self, value: Any, schemas: list[Any], path: str) -> Iterator[str]:
         for schema in schemas:
-            if schema is False or (schema is not True and not self._fits(value, schema)):
+            if schema is False or (
+                schema is not True and not self._validator(schema).is_valid(value)
+            ):
                 yield from self._find(value, self._shape.shape([schema]), path)
 
-    def _fits(self, value: Any, schema: Schema, keyword: str = "") -> bool:
-        """Whether the value passes one of the schemas inside ours, or just one keyword of it."""
+    def _validator(self, schema: Schema, keyword: str = "") -> jsonschema_rs.Validator:
+        """For one of the schemas inside ours, or for just one keyword of it."""
         key = id(schema), keyword
         if key not in self._validators:
             self._validators[key] = (
@@ -128,7 +140,7 @@ class Problems:
                     offline=True,
                 )
             )
-        return self._validators[key].is_valid(value)
+        return self._validators[key]
 
     @cached_property
     def _pointers(self) -> dict[int, str]:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from itertools import chain, repeat
 from typing import Any
 
 import msgspec
@@ -31,24 +32,31 @@ class Repair:
 
     def __call__(self, value: Any, shape: Shape, depth: int = 0) -> Any:
         """A copy of the value, in the schema's names and types."""
-        if shape.is_free:
-            return value
         if type(value) is str and "string" not in shape.types:
             value = self._read(value, shape, depth)
         kind = type(value)
         if kind is float and "number" not in shape.types and "integer" in shape.types:
             return whole(value)
         if kind is list and "array" in shape.types:
-            return [self(each, shape.item(index), depth + 1) for index, each in enumerate(value)]
+            shapes = chain(shape.prefix, repeat(shape.rest))
+            return [
+                each if type(each) in inner.settled else self(each, inner, depth + 1)
+                for each, inner in zip(value, shapes, strict=False)
+            ]
         if kind is dict and "object" in shape.types:
             members = self._renamed(value, shape) if self._names else value
-            return {n: self(each, shape.member(n), depth + 1) for n, each in members.items()}
+            declared, other = shape.members, shape.other
+            return {
+                name: each if type(each) in inner.settled else self(each, inner, depth + 1)
+                for name, each in members.items()
+                for inner in (declared.get(name, other),)
+            }
         return value
 
     def _renamed(self, value: dict[str, Any], shape: Shape) -> dict[str, Any]:
         renamed = {}
         for key, each in value.items():
-            name = self._names[key] if self._names.get(key) in shape.properties else key
+            name = self._names[key] if self._names.get(key) in shape.members else key
             if name != key and name in value:
                 raise ArgumentError(f"Invalid arguments. {key!r} and {name!r} are one. Send one.")
             renamed[name] = each

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from mcp_core.schemas.walk import Schema, types_in
 
 _ALL = frozenset({"string", "integer", "number", "boolean", "array", "object", "null"})
+_MAX_FORMS = 256  # several unions under one allOf multiply
 
 
 class Form(NamedTuple):
@@ -23,10 +24,8 @@ class Shape:
 
     def __init__(self, root: Schema, schemas: Iterable[Any], known: "dict[Any, Shape]") -> None:
         self._root, self._known = root, known
-        self._children: dict[object, Shape] = {}
         self.forms = [form for schema in schemas for form in _forms(root, schema, ())]
         self.types = frozenset[str]().union(*(form.types for form in self.forms))
-        self._objects = [form for form in self.forms if "object" in form.types]
 
     @classmethod
     def of(cls, root: Schema) -> "Shape":
@@ -40,43 +39,62 @@ class Shape:
         return self._known[key]
 
     @cached_property
-    def properties(self) -> frozenset[str]:
-        parts = (part for form in self._objects for part in form.parts)
-        return frozenset(name for part in parts for name in part.get("properties", ()))
-
-    @cached_property
-    def is_free(self) -> bool:
-        """Whether anything at all is allowed here, and so further down too."""
+    def settled(self) -> frozenset[type]:
+        """The Python types of the values that no repair could change here."""
         keywords = {"properties", "additionalProperties", "items", "prefixItems"}
-        return any(
+        is_free = any(
             form.types == _ALL and not any(part.keys() & keywords for part in form.parts)
             for form in self.forms
         )
-
-    def member(self, name: str) -> "Shape":
-        key = name if name in self.properties else None
-        if key not in self._children:
-            found = []
-            for form in self._objects:
-                own = [each for part in form.parts for each in for_member(part, key)]
-                # A model that lacks a field has no say on it, but a free-form object has.
-                is_model = key is not None and any("properties" in part for part in form.parts)
-                found += own[:1] or ([] if is_model else [True])
-            self._children[key] = self.shape(found)
-        return self._children[key]
-
-    def item(self, index: int) -> "Shape":
-        key = min(index, self._prefix_length)
-        if key not in self._children:
-            arrays = [form for form in self.forms if "array" in form.types]
-            found = ([s for part in form.parts for s in for_item(part, key)] for form in arrays)
-            self._children[key] = self.shape([own[0] if own else True for own in found])
-        return self._children[key]
+        is_settled = {
+            str: "string" in self.types,
+            float: "number" in self.types or "integer" not in self.types,
+            list: is_free or "array" not in self.types,
+            dict: is_free or "object" not in self.types,
+        }
+        return frozenset({int, bool, type(None), *filter(is_settled.get, is_settled)})
 
     @cached_property
-    def _prefix_length(self) -> int:
-        parts = (part for form in self.forms for part in form.parts)
-        return max((len(part.get("prefixItems", ())) for part in parts), default=0)
+    def members(self) -> "dict[str, Shape]":
+        """The shape of each declared property of an object."""
+        parts = (part for form in self._taking("object") for part in form.parts)
+        return {name: self._member(name) for part in parts for name in part.get("properties", ())}
+
+    @cached_property
+    def other(self) -> "Shape":
+        """The shape of any other property."""
+        return self._member(None)
+
+    @cached_property
+    def prefix(self) -> "list[Shape]":
+        """The shapes of the first items of a tuple."""
+        parts = (part for form in self._taking("array") for part in form.parts)
+        length = max((len(part.get("prefixItems", ())) for part in parts), default=0)
+        return [self._item(index) for index in range(length)]
+
+    @cached_property
+    def rest(self) -> "Shape":
+        """The shape of any later item."""
+        return self._item(len(self.prefix))
+
+    def _member(self, name: str | None) -> "Shape":
+        found = []
+        for form in self._taking("object"):
+            own = [each for part in form.parts for each in for_member(part, name)]
+            # A model that lacks a field has no say on it, but a free-form object has.
+            is_model = name is not None and any("properties" in part for part in form.parts)
+            found += own[:1] or ([] if is_model else [True])
+        return self.shape(found)
+
+    def _item(self, index: int) -> "Shape":
+        found = (
+            [each for part in form.parts for each in for_item(part, index)]
+            for form in self._taking("array")
+        )
+        return self.shape([own[0] if own else True for own in found])
+
+    def _taking(self, kind: str) -> list[Form]:
+        return [form for form in self.forms if kind in form.types]
 
 
 def for_member(schema: Schema, name: str | None) -> list[Any]:
@@ -102,9 +120,6 @@ def _matches(pattern: str, name: str) -> bool:
         return bool(re.search(pattern, name[:1000]))
     except re.error:  # in a dialect that only the validator knows, and it has the last word
         return True
-
-
-_MAX_FORMS = 256
 
 
 def _forms(root: Schema, schema: Any, inside: tuple[int, ...]) -> list[Form]:
