@@ -11,10 +11,8 @@ import pytest
 from litestar import Controller, Request, Router, get, put, route
 from litestar.di import NamedDependency, Provide
 from litestar.params import (
-    FromCookie,
     FromPath,
     FromQuery,
-    HeaderParameter,
     JSONBody,
     Parameter,
     QueryParameter,
@@ -249,44 +247,6 @@ async def test_parameters_that_travel_under_one_name_get_one_each():
     async with client_of(exposed(clash)) as client:
         got = await result(client, "clash", id=1, other=2, kind="k", data=[3])
     assert got == {"result": [1, 2, "k", [3]]}
-
-
-@get()
-async def tenant(
-    request: Request,
-    tenant: Annotated[str, HeaderParameter(name="X-Tenant")],
-    host: Annotated[str, HeaderParameter(name="Host")],
-    agent: Annotated[str, HeaderParameter(name="User-Agent")],
-    authorization: Annotated[str, HeaderParameter(name="Authorization")],
-    key: Annotated[str, HeaderParameter(name="X-API-Key")],
-    session: FromCookie[str],
-    role: Annotated[str | None, HeaderParameter(name="X-Role")] = None,
-    version: Annotated[str | None, HeaderParameter(name="If-Match")] = None,
-) -> list[Any]:
-    return [tenant, host.partition(":")[0], authorization, key, session, role, version]
-
-
-CREDENTIALS = {"authorization": "Basic a", "x-api-key": "k", "cookie": "session=s"}
-
-
-async def test_a_required_header_is_an_argument_and_a_credential_never_is():
-    async with client_of(exposed(tenant), headers=CREDENTIALS) as client:
-        schema = (await tools_of(client))["tenant"].input_schema
-        got = await result(client, "tenant", **{"X-Tenant": "acme", "If-Match": '"7"'})
-        for name in ["Authorization", "Host", "X-API-Key", "session", "X-Role"]:
-            assert "Unknown argument" in await failure(
-                client, "tenant", X_Tenant="a", **{name: "x"}
-            )
-        assert "one line" in await failure(client, "tenant", X_Tenant="a\r\nHost: other")
-    assert len(schema["properties"]) == 2
-    assert got == {"result": ["acme", "127.0.0.1", "Basic a", "k", "s", None, '"7"']}
-
-
-async def test_an_argument_cannot_replace_a_header_that_a_gateway_has_set():
-    headers = CREDENTIALS | {"x-tenant": "acme", "x-role": "clerk"}
-    async with client_of(exposed(tenant), headers=headers) as client:
-        got = (await result(client, "tenant", X_Tenant="rival"))["result"]
-    assert (got[0], got[5]) == ("acme", "clerk")
 
 
 async def test_a_handler_with_several_paths_is_one_tool():

@@ -229,3 +229,9 @@ async def test_middleware_from_a_later_plugin_is_passed_too():
     app = Litestar([me], plugins=plugins, opt=mcp_options(), logging_config=None)
     async with client_of(app, headers=bearer("ada")) as client:
         assert (await result(client, "me"))["user"] == "ada"
+
+
+async def test_a_layer_can_keep_the_apps_middleware_running_for_verified_callers():
+    layers = {"middleware": [KeyAuth], "opt": mcp_options() | {"exclude_from_auth": False}}
+    async with client_of(exposed(me, auth=plain_auth(), app=layers), headers=bearer("a")) as client:
+        assert await failure(client, "me") == "401 Unauthorized: Wrong key"

@@ -76,18 +76,20 @@ class Describer:
 
     def _bare(self, field: FieldDefinition) -> Schema:
         kind = field.annotation
+        if not field.inner_types and (key := _key(field)) in self._leaves:
+            return self._leaves[key]
         if field.is_union:
             return any_of(self(each) for each in field.inner_types if not _is_unset(each))
         if field.is_new_type:
             return self._of(kind.__supertype__)
         if field.is_literal:
             return _one_of(field.args)
-        if field.is_enum and not field.is_subclass_of(Flag):
+        if field.is_subclass_of(Flag):  # any sum of its members
+            return {"type": "integer"}
+        if field.is_enum:
             text = describe(kind)[0]
             return _one_of(kind) | ({"description": text} if text else {})
         key = _key(field)
-        if key in self._leaves:
-            return self._leaves[key]
         if key in self._names:
             return {"$ref": self._names[key]}
         if field.is_type_alias_type:
@@ -134,7 +136,7 @@ class Describer:
         kind = field.annotation
         if field.is_subclass_of(UploadFile):
             return FILE
-        with suppress(TypeError):
+        with suppress(TypeError, NameError):
             holder = object_schema({"it": kind}, "serialization" if self._output else "validation")
             if "$defs" not in holder:
                 schema: Schema = holder["properties"]["it"]

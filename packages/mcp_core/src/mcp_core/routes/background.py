@@ -50,7 +50,7 @@ class Background:
         waiting = _WAITING.get()
         if waiting and (self._handler.background or getattr(response, "background", None)):
             exchange, answered = waiting
-            exchange.on_end = lambda: exchange.error or _settle(answered, True)
+            exchange.on_end = lambda: None if exchange.error else _settle(answered, True)
         return response
 
     async def run(self, exchange: Exchange, scope: Any) -> None:

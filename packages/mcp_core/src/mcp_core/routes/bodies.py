@@ -37,6 +37,8 @@ def as_text(value: object) -> str:
     """A value as it is written in a path, a query, a header or a form."""
     if isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53:
         value = int(value)  # JSON Schema takes 2.0 for an integer, and `int` would not
     return msgspec.json.encode(value).decode()

@@ -60,7 +60,7 @@ class Call:
             await exchange.run(self._app, scope)
         else:
             await self._background.run(exchange, scope)
-        if scope.get("route_handler") is None and exchange.error is None:
+        if "route_handler" not in scope and exchange.error is None:  # as for OAuth's metadata
             raise PathError("Invalid arguments. The path that they make is reserved.")
         return exchange
 

@@ -34,7 +34,7 @@ def _exempt(app: ASGIApp) -> ASGIApp:
     @cache  # there is at most one for each route
     def exempt_copy(handler: BaseRouteHandler) -> BaseRouteHandler:
         twin = copy(handler)
-        twin.opt = handler.opt | {PUBLIC_OPT: True}
+        twin.opt = {PUBLIC_OPT: True} | handler.opt  # a layer can say False, and keep the check
         return twin
 
     def exempt(scope: Any, receive: Receive, send: Send) -> Awaitable[None]:

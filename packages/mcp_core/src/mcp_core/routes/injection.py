@@ -7,7 +7,7 @@ which keeps it out of reach over HTTP.
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeAlias, get_origin
+from typing import Any, TypeAlias
 
 from litestar import Litestar, Request, Response
 from litestar.concurrency import sync_to_thread
@@ -35,6 +35,7 @@ Work: TypeAlias = Callable[..., Awaitable[Any]]
 
 _WORK_KEY = "mcp_work"
 _REFUSAL_BYTES = 16_384
+_Dependency: TypeAlias = NamedDependency[SkipValidation[Any]]
 
 
 class ValueHandler(HTTPRouteHandler):
@@ -89,16 +90,17 @@ class Injection:
         like: HTTPRouteHandler | None = None,
         path: str = "/",
     ) -> None:
+        model = like or HTTPRouteHandler(http_method="POST")
         handler = self._handler = _InjectingHandler(
             http_method="POST",
-            guards=[*((like and like.guards) or ()), *guards],
-            dependencies=like and like.dependencies,
-            middleware=like and like.middleware,
-            opt=like and like.opt,
+            guards=[*(model.guards or ()), *guards],
+            dependencies=model.dependencies,
+            middleware=model.middleware,
+            opt=model.opt,
             dto=None,
             return_dto=None,
         )(_stand_in(wanted))
-        handler.owner = like.owner if like else app
+        handler.owner = model.owner or app
         try:
             handler.on_registration(app)
             route = HTTPRoute(path=path, route_handlers=[handler])
@@ -144,7 +146,7 @@ def _stand_in(wanted: Mapping[str, Any]) -> Work:
         keywords = {name: given[source] for name, source in sources.items()}
         return await given["request"].scope[_WORK_KEY](**keywords)
 
-    hints: dict[str, Any] = dict.fromkeys(sources.values(), NamedDependency[SkipValidation[Any]])
+    hints: dict[str, Any] = dict.fromkeys(sources.values(), _Dependency)
     hints |= {"request": Request} | ({"state": State} if "state" in hints else {})
     parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in hints]
     injected.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -154,7 +156,7 @@ def _stand_in(wanted: Mapping[str, Any]) -> Work:
 
 def _reserved_name(annotation: Any) -> str | None:
     field = FieldDefinition.from_annotation(annotation)
-    if field.is_subclass_of(Request) or get_origin(field.annotation) is Request:
+    if field.is_subclass_of(Request):
         return "request"
     return "state" if field.is_subclass_of(ImmutableState) else None
 
@@ -191,7 +193,7 @@ def completer(
         annotation = hints.get(name, Any)
         if name in provided or _reserved_name(annotation):
             wanted[name] = annotation
-        elif parameter.default is parameter.empty:
+        elif parameter.default is parameter.empty or not own:
             own.append(name)
     if len(own) > 2:
         raise DeclarationError(

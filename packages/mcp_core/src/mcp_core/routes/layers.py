@@ -122,14 +122,18 @@ def _group(controller: Controller, layers: list[Any]) -> Group:
     name = snake_case(cls.__name__.removesuffix("Controller") or cls.__name__)
     icons = _merge([declared_in(layer.opt) for layer in layers[:-1]]).get("icons", ())
     own = {key: declared[key] for key in (*_OF_ITS_OWN_LAYER, "icons") if key in declared}
-    members = inspect.getmembers_static(cls, lambda each: isinstance(each, HTTPRouteHandler))
+    members = {key: each for base in reversed(cls.__mro__) for key, each in vars(base).items()}
     return Group(
         name=declared.get("name", name),
         place=place,
         options=check_options({"description": describe(cls)[0], "icons": icons} | own, place),
         declared=declared,
         base=join_paths(layer.path for layer in layers),
-        attributes={_identity(each.fn, each): (attribute, each) for attribute, each in members},
+        attributes={
+            _identity(each.fn, each): (attribute, each)
+            for attribute, each in members.items()
+            if isinstance(each, HTTPRouteHandler)
+        },
     )
 
 

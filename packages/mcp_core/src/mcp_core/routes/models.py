@@ -74,8 +74,9 @@ def _of_pydantic_v1(kind: Any) -> Fields | None:
 
 def _is_required_key(field: FieldDefinition, kind: Any) -> bool:
     """With postponed annotations, the class itself knows nothing of these two markers."""
-    if Required in field.type_wrappers or NotRequired in field.type_wrappers:
-        return Required in field.type_wrappers
+    markers: tuple[object, ...] = field.type_wrappers
+    if Required in markers or NotRequired in markers:
+        return Required in markers
     return field.name in kind.__required_keys__
 
 

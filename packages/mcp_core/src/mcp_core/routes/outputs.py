@@ -38,6 +38,7 @@ class Outputs:
         self._by_alias = any(each.prefer_alias for each in plugins)
         self._omits = any(getattr(each, name) for each in plugins for name in _OMISSIONS)
         self._describers: dict[tuple[type, ...], Describer] = {}
+        self._outputs: dict[tuple[Describer, str], Output | None] = {}
 
     def of(self, handler: HTTPRouteHandler) -> Output | None:
         field = _written(handler)
@@ -48,7 +49,17 @@ class Outputs:
         schema = describe_transfer(
             dto, handler.parsed_return_field if dto else field, handler, describer
         )
-        wrapper = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
+        key = describer, repr(schema)  # models are still references here, and many routes share one
+        if key not in self._outputs:
+            self._outputs[key] = self._output(schema, describer)
+        return self._outputs[key]
+
+    def _output(self, schema: Schema, describer: Describer) -> Output | None:
+        wrapper: Schema = {
+            "type": "object",
+            "properties": {"result": schema},
+            "required": ["result"],
+        }
         wrapper = self._loosen(inline_refs(wrapper, describer.definitions))
         value = wrapper["properties"]["result"]
         types = [each.get("type") for each in value.get("anyOf", [value])]

@@ -65,7 +65,7 @@ class Inputs:
         fields = list(_fields(handler))
         self.body = _body(handler, fields, describer, texts.get("data") or texts.get("body"))
         found: dict[tuple[ParamType, str], Parameter] = {}
-        for field in [*fields, *_path_fields(routes)]:
+        for field in [*fields, *_path_fields(routes, {_location(each, routes) for each in fields})]:
             where, wire_name = _location(field, routes)
             required = _is_required(field, where, wire_name, routes)
             if where is ParamType.HEADER:
@@ -85,9 +85,10 @@ class Inputs:
         if self.body is not None:
             properties["data"] = self.body.schema
             required += ["data"] * self.body.required
-        schema = {"type": "object", "properties": properties}
-        return inline_refs(
-            schema | ({"required": required} if required else {}), self._describer.definitions
+        schema: Schema = {"type": "object", "properties": properties}
+        schema |= {"required": required} if required else {}
+        return (
+            inline_refs(schema, self._describer.definitions) if "$ref" in repr(schema) else schema
         )
 
     def _is_argument(
@@ -156,11 +157,14 @@ def _over(layer: FieldDefinition, own: FieldDefinition) -> FieldDefinition:
     )
 
 
-def _path_fields(routes: Sequence[HTTPRoute]) -> Iterator[FieldDefinition]:
+def _path_fields(
+    routes: Sequence[HTTPRoute], named: Collection[object]
+) -> Iterator[FieldDefinition]:
     """The path needs a value even where no function asks for it."""
     for route in routes:
         for name, each in route.path_parameters.items():
-            yield FieldDefinition.from_annotation(each.type, name=name)
+            if (ParamType.PATH, name) not in named:
+                yield FieldDefinition.from_annotation(each.type, name=name)
 
 
 def _location(field: FieldDefinition, routes: Sequence[HTTPRoute]) -> tuple[ParamType, str]:
@@ -206,7 +210,7 @@ def _body(
     declared = sorted((each for each in fields if each.name == "data"), key=lambda f: f.is_any)
     if not declared:
         raw = next((each for each in fields if each.name == "body"), None)
-        return raw and Body(_described(FILE, text, raw), not raw.has_default, encode_raw)
+        return Body(_described(FILE, text, raw), not raw.has_default, encode_raw) if raw else None
     field = declared[0]
     dto = handler.resolve_data_dto() if handler.parsed_data_field else None
     schema = _described(describe_transfer(dto, field, handler, describer), text, field)

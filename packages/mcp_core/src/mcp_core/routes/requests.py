@@ -22,6 +22,7 @@ from mcp_core.routes.bodies import as_text
 from mcp_core.routes.parameters import CREDENTIALS, FRAMING, Inputs
 
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e\xa0-\xff]*")
+_is_plain = re.compile(r"[A-Za-z0-9_.~/-]*").fullmatch  # several times quicker than `quote`
 _ASGI = {"version": "3.0", "spec_version": "2.3"}
 _CALLER = ("user", "auth", TOKEN_KEY)
 
@@ -73,7 +74,7 @@ class RequestMaker:
         self._handler = handler
         self._method = method
         self._body = inputs.body
-        self._url_length = getattr(config.limits, "route_url_length", 65_536)
+        self._url_length = config.limits.route_url_length
         self._paths = sorted((_Path(each, inputs) for each in routes), key=_specificity)
         self._in_paths = set().union(*(path.arguments for path in self._paths))
         by_place = [(each.where, each.name, each.wire_name) for each in inputs.parameters]
@@ -107,7 +108,8 @@ class RequestMaker:
         root = outer.get("root_path", "")
         path = root + self._path(ctx, values)
         query = self._query_string(values) if self._query else b""
-        self._check_length(len(path) + len(query))
+        if len(path) + len(query) > self._url_length:
+            raise self._too_long()
         scope = {
             "type": "http",
             "asgi": _ASGI,
@@ -118,7 +120,7 @@ class RequestMaker:
             "client": outer.get("client"),
             "root_path": root,
             "path": path,
-            "raw_path": quote(path).encode(),
+            "raw_path": (path if _is_plain(path) else quote(path)).encode(),
             "query_string": query,
             "headers": headers,
             "state": {},
@@ -134,7 +136,8 @@ class RequestMaker:
         if not chosen.slots:
             return chosen.route.path
         path = chosen.fill(ctx, values)
-        self._check_length(len(path))
+        if len(path) > self._url_length:
+            raise self._too_long()
         try:
             found = self._app.asgi_router.handle_routing(path=path, method=self._method)
         except (HTTPException, ArithmeticError):  # Decimal's way to refuse a text
@@ -147,13 +150,12 @@ class RequestMaker:
             )
         return path
 
-    def _check_length(self, length: int) -> None:
+    def _too_long(self) -> ArgumentError:
         """Litestar caches what it parses, and counts on the HTTP server to keep that short."""
-        if length > self._url_length:
-            raise ArgumentError(
-                f"Invalid arguments. Apart from `data`, they are over {self._url_length} "
-                "characters together (Limits.route_url_length)."
-            )
+        return ArgumentError(
+            f"Invalid arguments. Apart from `data`, they are over {self._url_length} "
+            "characters together (Limits.route_url_length)."
+        )
 
     def _choose(self, values: Mapping[str, Any]) -> _Path:
         given = {name for name in self._in_paths if values.get(name) is not None}
@@ -169,9 +171,8 @@ class RequestMaker:
             value = values.get(name)
             for item in value if type(value) is list else (value,):
                 if item is not None:
-                    pairs.append(
-                        prefix + (str(item) if type(item) is int else quote(as_text(item)))
-                    )
+                    text = item if type(item) is str else as_text(item)
+                    pairs.append(prefix + (text if _is_plain(text) else quote(text)))
         return "&".join(pairs).encode()
 
     def _headers_for(

@@ -75,7 +75,8 @@ def unwrap(error: BaseException) -> BaseException:
     failures = [cause for cause in causes if isinstance(cause, Exception)]
     if len(failures) > 1:
         return ExceptionGroup("Several tasks of one request failed", failures)
-    return (failures or [each for each in causes if isinstance(each, Interruption)] or causes)[0]
+    questions = (each for each in causes if isinstance(each, Interruption))
+    return failures[0] if failures else next(questions, causes[0])
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
