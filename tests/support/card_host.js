@@ -8,11 +8,11 @@ globalThis.showCard = async ({ url, hostContext, input, result }) => {
   document.documentElement.style.colorScheme = hostContext.theme;
   document.body.append(frame);
 
-  const capabilities = { serverTools: {}, updateModelContext: { text: {} } };
+  const capabilities = { serverTools: {}, message: { text: {} }, updateModelContext: { text: {} } };
   const info = { name: "test host", version: "1" };
   const bridge = (globalThis.bridge = new AppBridge(null, info, capabilities, { hostContext }));
   bridge.oncalltool = (params) => callServer(params);
-  bridge.onupdatemodelcontext = (params) => tellModel(params).then(() => ({}));
+  bridge.onmessage = bridge.onupdatemodelcontext = (params) => tellModel(params).then(() => ({}));
   bridge.onsizechange = ({ height }) => (frame.style.height = `${height}px`);
   const initialized = new Promise((resolve) => (bridge.oninitialized = resolve));
   await bridge.connect(new PostMessageTransport(frame.contentWindow, frame.contentWindow));

@@ -7,6 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from apps.bookings.tests.running import AUTUMN, DAY, meeting
+from bookings.scopes import READ, WRITE
 from tests.support.card_host import chromium, show_card
 
 pytestmark = [pytest.mark.browser, pytest.mark.node]
@@ -21,10 +22,10 @@ async def browser():
 @pytest.fixture
 def timeline(browser, site):
     @asynccontextmanager
-    async def show(arguments=None, **host):
+    async def show(arguments=None, scope=WRITE, **host):
         arguments = {"building_id": 1, "day": DAY} | (arguments or {})
         async with (
-            site.mcp() as client,
+            site.mcp(scope=scope) as client,
             show_card(browser, client, "schedule_building", arguments, **host) as shown,
         ):
             yield shown
@@ -70,6 +71,18 @@ async def test_a_slot_taken_meanwhile_is_refused_and_then_shown_as_taken(timelin
         await shown.card.get_by_label("What is it for?").press("Enter")
         await expect(shown.card.get_by_role("status")).to_contain_text("Dinghy is taken")
         await expect(slot(shown.card, "Dinghy, 10:00")).to_be_disabled()
+
+
+async def test_where_a_host_does_not_step_up_the_card_hands_over_to_the_assistant(timeline):
+    async with timeline(scope=READ) as shown:
+        await slot(shown.card, "Dinghy, 10:00").check()
+        await shown.card.get_by_role("button", name="Book").click()
+        await expect(shown.card.get_by_role("status")).to_contain_text("may need your permission")
+        await shown.card.get_by_role("button", name="Ask the assistant").click()
+        await expect(shown.card.get_by_role("status")).to_be_hidden()
+    [message] = shown.told_model
+    assert message["role"] == "user"
+    assert f'"start":"{DAY}T10:00+02:00"' in message["content"][0]["text"]
 
 
 async def test_the_night_when_the_clocks_go_back_can_be_booked_in_french(timeline, ada):

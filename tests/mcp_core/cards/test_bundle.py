@@ -55,6 +55,7 @@ async def test_a_card_saved_on_windows_is_the_same_card(served):
             "card.html, line 2: there is no file 'shop/gone.js'",
         ),
         (b'<img src="../../secret.html">', "inside ui_base"),
+        (b"\n", "is empty"),
         (b'<img src="card.html">', "is not an image"),
         (b'<script defer src="card.html"></script>', 'Write type="module"'),
     ],

@@ -17,7 +17,10 @@ Attributes = dict[str, str | None]
 
 def bundle(name: str, folder: Folder) -> str:
     """The card's HTML as written, with its local scripts, stylesheets and images inlined."""
-    return _Bundler(name, folder).run()
+    html = _Bundler(name, folder).run()
+    if not html.strip():
+        raise DeclarationError(folder.place, f"the card {name} is empty. Write its HTML.")
+    return html
 
 
 class _Bundler(HTMLParser):

@@ -1,4 +1,4 @@
-// Times here are milliseconds since 1970, so a day on which the clocks change needs no special care.
+// Times here are milliseconds since 1970, so a change of the clocks needs no special care.
 const MINUTE = 60_000;
 const STEP = 30 * MINUTE;
 const LENGTHS = [30, 60, 90, 120, 180, 240];
@@ -22,6 +22,8 @@ function localTime(time) {
   const offset = format({ timeZoneName: "longOffset" }, "en").format(time).split("GMT")[1];
   return face.replace(" ", "T") + offset;
 }
+
+const isOnTheHour = (time) => localTime(time).slice(14, 16) === "00";
 
 function isFree(room, start, end) {
   return room.busy.map(spanOf).every(([from, to]) => to <= start || end <= from);
@@ -59,15 +61,13 @@ function draw() {
     element("input", {
       type: "radio",
       name: "slot",
+      className: isOnTheHour(start) ? "on-the-hour" : "",
       ariaLabel: `${room.name}, ${between(start, start + STEP)}`,
       disabled: start + STEP <= Date.now() || !isFree(room, start, start + STEP),
       onchange: () => pick(room, start),
     });
-  const hour = (time) => {
-    const text =
-      localTime(time).slice(14, 16) === "00" ? format({ hour: "numeric" }).format(time) : "";
-    return element("span", {}, text);
-  };
+  const hour = (time) =>
+    element("span", {}, isOnTheHour(time) ? format({ hour: "numeric" }).format(time) : "");
   const row = (room) => [
     element(
       "div",
@@ -121,6 +121,7 @@ function describeDraft() {
 
 function say(text, tone = "") {
   Object.assign($("status"), { textContent: text, className: tone });
+  $("hand-over").hidden = true;
 }
 
 function show(result) {
@@ -144,8 +145,10 @@ async function book() {
   };
   const result = await host.callTool("book_slot", { slot }).catch(async (error) => {
     await load(schedule.day); // someone else may have been quicker
-    throw error;
+    if (error.cause?.isError) throw error;
+    offerHandOver(slot, error);
   });
+  if (!result) return;
   show(result.structuredContent.schedule);
   say(`✓ ${words().booked} · ${$("summary").textContent}`, "good");
   $("title").value = "";
@@ -156,6 +159,18 @@ async function book() {
   host
     .request("ui/update-model-context", { content: [{ type: "text", text }] })
     .catch(console.warn);
+}
+
+// The host refused, not the tool. Some hosts ask the user for a further scope only when it is the
+// model that calls.
+function offerHandOver(slot, error) {
+  say(`${words().notAllowed} (${error.message})`, "bad");
+  const text = `${words().pleaseBook} ${JSON.stringify(slot)}`;
+  $("hand-over").hidden = false;
+  $("hand-over").onclick = action(async () => {
+    await host.request("ui/message", { role: "user", content: [{ type: "text", text }] });
+    say("");
+  });
 }
 
 // One action at a time, so that a double click books once.

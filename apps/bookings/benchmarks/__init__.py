@@ -1,0 +1,1 @@
+"""The benchmarks that need the sample. `make init` moves them away with it."""

@@ -1,0 +1,1 @@
+"""Mixed traffic on the two-server stack, while each of its parts is restarted."""
