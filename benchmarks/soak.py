@@ -1,6 +1,7 @@
 """`make soak`: mixed traffic on the two-server stack, while each of its parts is restarted."""
 
 import argparse
+import signal
 import sys
 
 from benchmarks import sample
@@ -19,6 +20,7 @@ def main() -> None:
         sys.exit("The soak test reads /proc, so it needs Linux.")
     if missing := [program for program in PROGRAMS if not find(program)]:
         sys.exit(f"The soak test needs {', '.join(missing)}. `.ci/run` installs them.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the stack is stopped too
     sys.exit(0 if run.soak(minutes) else 1)
 
 

@@ -73,7 +73,7 @@ async def _messages(response):
     if response.headers["content-type"] == "application/json":
         yield json.loads(await response.aread())
         return
-    async for line in response.aiter_lines():
+    async for line in response.aiter_lines(max_line_length=None):
         if line.startswith("data:"):
             yield json.loads(line.removeprefix("data:"))
 

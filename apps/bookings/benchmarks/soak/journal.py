@@ -1,6 +1,7 @@
 """What was tried, what was done to the stack meanwhile, and what went wrong."""
 
 import asyncio
+import sys
 from collections import Counter
 from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, field
@@ -69,11 +70,16 @@ class Journal:
         when = f"After “{self.windows[-1].name}”" if self.windows else "At the start"
         line = f"{when}: {text[:400]}"
         if not self.problems[line]:
-            print(line, flush=True)
+            tell(line)
         self.problems[line] += 1
 
     def since(self, moment: float) -> list[Success]:
         return [each for each in self.successes if each.began >= moment]
+
+
+def tell(progress: str) -> None:
+    """Standard output is kept for the report."""
+    print(progress, file=sys.stderr)
 
 
 def require(holds: object, promise: str) -> None:

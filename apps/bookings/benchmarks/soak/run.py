@@ -10,7 +10,7 @@ from time import monotonic
 from unittest.mock import patch
 
 from apps.bookings.benchmarks.soak.disturbances import DISTURBANCES
-from apps.bookings.benchmarks.soak.journal import SETTLE_SECONDS, Journal
+from apps.bookings.benchmarks.soak.journal import SETTLE_SECONDS, Journal, tell
 from apps.bookings.benchmarks.soak.traffic import PAUSES, Traffic, prepare
 from apps.bookings.benchmarks.soak.usage import Usage
 from benchmarks.report import table
@@ -18,9 +18,9 @@ from tests.support.stack import Stack, running_stack
 
 
 def soak(minutes: float) -> bool:
-    """Print what happened, and say whether all was well."""
+    """Print what happened as Markdown, and say whether all was well."""
     journal = Journal()
-    print("Starting the stack", flush=True)
+    tell("Starting the stack")
     with (
         TemporaryDirectory() as folder,
         patch.dict(os.environ, TMPDIR=folder),
@@ -29,7 +29,8 @@ def soak(minutes: float) -> bool:
         prepare(stack)
         print(asyncio.run(_soak(stack, journal, Usage(stack, Path(folder)), minutes * 60)))
         if journal.problems:
-            print(*(f"{count} x {text}" for text, count in journal.problems.items()), sep="\n")
+            for text, count in journal.problems.items():
+                print(f"- {text} ({count} times)")
             print(f"\nFailed. The logs are in {_keep_logs(stack)}")
             return False
     print("Passed: nothing lost, leaked or booked twice, every recovery unaided, and usage flat.")
@@ -47,7 +48,7 @@ async def _soak(stack: Stack, journal: Journal, usage: Usage, seconds: float) ->
             for number, disturbance in enumerate(DISTURBANCES):
                 due = began + seconds * (number + 0.5) / (len(DISTURBANCES) + 1)
                 await asyncio.sleep(due - monotonic())
-                print(f"{monotonic() - began:4.0f} s  {disturbance.name}", flush=True)
+                tell(f"{monotonic() - began:4.0f} s  {disturbance.name}")
                 await disturbance.happen(stack, journal)
             await asyncio.sleep(max(began + seconds - monotonic(), SETTLE_SECONDS))
             stop.set()
@@ -61,7 +62,7 @@ async def _soak(stack: Stack, journal: Journal, usage: Usage, seconds: float) ->
         f"{sum(len(each.grants) for each in traffic.accounts):,} grants and the unexpired of "
         f"{sum(len(each.expiries) for each in traffic.accounts):,} access tokens."
     )
-    return "\n\n".join(["", _work(journal), _windows(journal), usage.judge(journal), audited, ""])
+    return "\n\n".join([_work(journal), _windows(journal), usage.judge(journal), audited]) + "\n"
 
 
 def _work(journal: Journal) -> str:
