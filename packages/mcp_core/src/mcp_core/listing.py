@@ -25,20 +25,22 @@ class Listing:
 
     async def page(self, ctx: RequestContext) -> Result:
         config = ctx.server.config
-        items = self._encoded(ctx.locale)
+        items, whole = self._encoded(ctx.locale)
         if config.visible_to is not None:
             pairs = zip(self.entries, items, strict=True)
             items = [item for entry, item in pairs if await ctx.server.shows(ctx, entry)]
         start = _offset(ctx.params.get("cursor"), len(items))
         end = start + config.page_size
-        result: Result = {self.field: items[start:end]}
+        is_whole = start == 0 and len(items) == len(self.entries) <= end
+        result: Result = {self.field: whole if is_whole else items[start:end]}
         if end < len(items):
             result["nextCursor"] = str(end)
         return result
 
-    def _encode(self, locale: str) -> list[Raw]:
+    def _encode(self, locale: str) -> tuple[list[Raw], Raw]:
         translate = translator(self._translations, locale)
-        return [Raw(msgspec.json.encode(define(entry, translate))) for entry in self.entries]
+        items = [Raw(msgspec.json.encode(define(entry, translate))) for entry in self.entries]
+        return items, Raw(msgspec.json.encode(items))
 
 
 def _offset(cursor: object, length: int) -> int:

@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Iterable
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -25,6 +25,7 @@ from mcp_core.errors import (
 from mcp_core.hooks import settle
 from mcp_core.listing import Listing
 from mcp_core.live import Live
+from mcp_core.methods import Method
 from mcp_core.results import Result
 from mcp_core.telemetry import Telemetry
 
@@ -51,11 +52,9 @@ class Server:
         self.catalog = catalog = Catalog(items)
         self.translations = translations
         self.live = live
-        self._has_hooks = any((config.user, config.context, config.locale))
         self._telemetry = Telemetry() if Telemetry.is_configured() else None
-        self.info = {"name": config.name, "version": config.version}
-        if config.title:
-            self.info["title"] = config.title
+        self._is_plain = not any((config.user, config.context, config.locale, self._telemetry))
+        self._info = {"name": config.name, "version": config.version}
 
         tools = [tool for tool in catalog.tools.values() if tool.is_root or not config.toolboxes]
         resources = [each for each in catalog.resources.values() if each.is_listed]
@@ -69,12 +68,17 @@ class Server:
             "resources/templates/list": Listing("resourceTemplates", templates, translations),
         }
 
-    async def dispatch(
-        self, ctx: RequestContext, method: Callable[[RequestContext], Awaitable[Result]]
-    ) -> Result:
+    def introduce(self, ctx: RequestContext) -> dict[str, str]:
+        """The protocol's `serverInfo`."""
+        title = self.config.title
+        return self._info | {"title": ctx.gettext(title)} if title else self._info
+
+    def dispatch(self, ctx: RequestContext, method: Method) -> Awaitable[Result]:
         """Run the request's hooks, then one of the protocol's methods."""
-        if self._has_hooks:
-            await self.run_hooks(ctx)
+        return method(ctx) if self._is_plain else self._dispatch(ctx, method)
+
+    async def _dispatch(self, ctx: RequestContext, method: Method) -> Result:
+        await self.run_hooks(ctx)
         if self._telemetry is None:
             return await method(ctx)
         return await self._telemetry.observe(ctx, lambda: method(ctx))

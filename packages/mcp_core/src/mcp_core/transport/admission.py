@@ -7,7 +7,7 @@ from mcp_types import INVALID_REQUEST
 
 from app_kit.rates import RateLimiter
 from mcp_core.auth import ChallengeError, Gate
-from mcp_core.context import CONTEXT_KEY, RequestContext
+from mcp_core.context import RequestContext
 from mcp_core.errors import ProtocolError
 from mcp_core.server import Server
 from mcp_core.subscriptions import RECHECK_KEY
@@ -25,6 +25,7 @@ class Admission:
         self._origins = Origins(server.config)
         self._gate = gate
         self._rates = rates
+        self._limits = server.config.limits
 
     async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
         headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
@@ -36,31 +37,27 @@ class Admission:
             origin = headers.get("origin")
             self._origins.check(headers.get("host", ""), origin)
             if origin is not None:
-                reply.send = send = _readable_by(origin, send)
+                reply.send = _readable_by(origin, send)
                 if scope["method"] == "OPTIONS":
                     return await reply.empty(204, _preflight(ctx))
             if self._gate is not None:
                 await self._gate.admit(scope, headers.get("authorization"))
-            if RECHECK_KEY not in scope:  # a subscription's own re-read is not the caller's
-                await self._count(ctx)
+            if RECHECK_KEY in scope:
+                pass  # a subscription's own re-read is not the caller's request
+            elif caller := ctx.caller:
+                await self._count(caller, self._limits.rate, "rate")
+            elif address := ctx.address:
+                await self._count(address, self._limits.anonymous_rate, "anonymous_rate")
             if scope["route_handler"].resolve_guards():
                 await scope["route_handler"].authorize_connection(ctx.connection)
         except ProtocolError as error:
             return await reply.error(None, error)
         except ChallengeError as challenge:
             return await reply.refuse(challenge)
-        scope[CONTEXT_KEY] = ctx
-        try:
-            await self._endpoint.handle(scope, receive, send)
-        finally:
-            del scope[CONTEXT_KEY]  # a cycle would leave the request to the garbage collector
+        await self._endpoint.answer(ctx)
 
-    async def _count(self, ctx: RequestContext) -> None:
-        limits = self._server.config.limits
-        key, setting, rate = ctx.caller, "rate", limits.rate
-        if key is None:
-            key, setting, rate = ctx.address, "anonymous_rate", limits.anonymous_rate
-        if key and rate and (wait := await self._rates.hit(rate, self._server.config.name, key)):
+    async def _count(self, key: str, rate: str | None, setting: str) -> None:
+        if rate and (wait := await self._rates.hit(rate, self._server.config.name, key)):
             raise ProtocolError(
                 f"Too many requests: the limit is {rate} (Limits.{setting}). Retry in {wait} s.",
                 INVALID_REQUEST,

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from litestar.types import Receive, Scope, Send
 from mcp_types import (
     INTERNAL_ERROR,
     INVALID_REQUEST,
@@ -15,7 +14,7 @@ from mcp_types.methods import INPUT_REQUIRED_METHODS
 from mcp_core import legacy
 from mcp_core.asking import CannotAsk, InputRequired
 from mcp_core.auth import ChallengeError, Gate, InsufficientScopeError
-from mcp_core.context import CONTEXT_KEY, RequestContext
+from mcp_core.context import RequestContext
 from mcp_core.errors import CrashError, ProtocolError
 from mcp_core.methods import METHODS
 from mcp_core.reports import CallCancelled, checked_level
@@ -28,9 +27,8 @@ class Endpoint:
     def __init__(self, gate: Gate | None) -> None:
         self._gate = gate
 
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request: Any = scope
-        ctx: RequestContext = request[CONTEXT_KEY]
+    async def answer(self, ctx: RequestContext) -> None:
+        request: Any = ctx.scope
         reply = ctx.reply
         try:
             if RECHECK_KEY in request:
@@ -93,7 +91,7 @@ async def _answer(ctx: RequestContext, message: dict[str, Any]) -> None:
     except InputRequired:
         result = server.live.states.suspend(ctx)
     result.setdefault("resultType", "complete")
-    result.setdefault("_meta", {})[SERVER_INFO_META_KEY] = server.info
+    result.setdefault("_meta", {})[SERVER_INFO_META_KEY] = server.introduce(ctx)
     if ctx.reports is not None:
         await ctx.reports.flush()
     await ctx.reply.result(ctx.id, result)
