@@ -42,9 +42,7 @@ def build(target, folder):
         elif kind == "COPY":
             copy = shutil.copytree if (ROOT / words[0]).is_dir() else shutil.copy
             copy(ROOT / words[0], source / words[1])
-        elif (
-            kind == "RUN" and words[0] == "uv"
-        ):  # the `pip` line installs uv, which is here already
+        elif kind == "RUN" and words[0] == "uv":  # the `pip` line only installs uv
             run(BIN / "uv", *words[1:], cwd=source, env=env)
             env.pop("UV_PYTHON", None)
     shutil.rmtree(source)
@@ -90,4 +88,4 @@ async def test_an_image_holds_only_its_own_dependencies_and_serves_alone(target,
     with Process(command, port=port, cwd=tmp_path, env=clean_environment(**env)) as server:
         async with http_client(base_url=server.url, follow_redirects=True) as http:
             assert (await http.get("/health/ready")).json()["status"] == "ok"
-            assert "<html" in (await http.get("/")).text
+            assert (await http.get("/")).status_code == 200

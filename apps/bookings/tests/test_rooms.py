@@ -27,6 +27,8 @@ async def test_a_room_is_free_up_to_the_minute_of_a_booking_in_any_time_zone(ada
     [
         ("/rooms/1", 200),
         ("/rooms/99", 404),
+        ("/rooms?building_id=99", 404),
+        (f"/rooms/free?building_id=99&start={DAY}T10:00&minutes=60&time_zone=UTC", 404),
         (f"/rooms/{2**63}", 400),
         (f"/rooms?building_id={2**63}", 400),
         ("/rooms?limit=101", 400),

@@ -33,8 +33,8 @@ def test_an_hour_lasts_an_hour_when_the_clocks_change(start, end):
             f"{AUTUMN}T02:30",
             f"twice in Europe/Paris. Give {AUTUMN}T02:30+02:00 or {AUTUMN}T02:30+01",
         ),
-        (f"{SPRING}T09:00+01:00", f"wrong offset for Europe/Paris. Give {SPRING}T09:00+02:00."),
-        (f"{SPRING}T09:00Z", "wrong offset"),
+        (f"{SPRING}T09:00+01:00", f"wrong offset for Europe/Paris. Give {SPRING}T09:00+02:00 "),
+        (f"{SPRING}T09:00Z", f"on the clock, or {SPRING}T11:00+02:00 for that moment."),
     ],
 )
 def test_a_time_that_names_no_single_moment_is_refused(start, words):

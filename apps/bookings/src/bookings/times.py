@@ -68,7 +68,10 @@ def _moment(text: str, zone: ZoneInfo) -> datetime:
         return moments[0]
     # An offset of the wrong season is a common slip, which would book the wrong hour.
     if given not in moments:
-        raise ValidationException(f"{text} has the wrong offset for {zone}. Give {choices}.")
+        raise ValidationException(
+            f"{text} has the wrong offset for {zone}. Give {choices} for that time on the clock, "
+            f"or {local(given, zone)} for that moment."
+        )
     return given.astimezone(UTC)
 
 

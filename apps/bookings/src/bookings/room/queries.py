@@ -32,3 +32,9 @@ async def get_building(session: AsyncSession, building_id: int) -> Building:
     if building is None:
         raise NotFoundException(f"There is no building {building_id}.")
     return building
+
+
+async def check_building(session: AsyncSession, building_id: int | None) -> None:
+    """Or a wrong id would look like a building with no free room."""
+    if building_id is not None:
+        await get_building(session, building_id)

@@ -11,7 +11,7 @@ from bookings.fields import (
     TimeZoneInQuery,
 )
 from bookings.paging import Page, Paging
-from bookings.room.queries import free_rooms, get_room, rooms
+from bookings.room.queries import check_building, free_rooms, get_room, rooms
 from bookings.room.schemas import RoomView
 from bookings.times import slot, zone_named
 from mcp_core import mcp_options
@@ -38,6 +38,7 @@ class RoomController(Controller):
         """Find the rooms that are free for the whole of a meeting, the smallest first."""
         span = slot(start, minutes, zone_named(time_zone))
         async with db.sessions() as session:
+            await check_building(session, building_id)
             return await paging.fetch(session, free_rooms(span, building_id, seats), RoomView.of)
 
     @get(opt=mcp_options(title="List rooms"))
@@ -49,6 +50,7 @@ class RoomController(Controller):
     ) -> Page[RoomView]:
         """List the rooms, whether or not they are free."""
         async with db.sessions() as session:
+            await check_building(session, building_id)
             return await paging.fetch(session, rooms(building_id), RoomView.of)
 
     @get(
