@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 
-from benchmarks import machine, report, workloads
+from benchmarks import machine, report, sample, startup, streams, tokens, workloads
 from benchmarks.contenders import ALL_PEERS
 from benchmarks.throughput import Outcome, measure
 
@@ -32,6 +32,10 @@ def beside_peers(options: argparse.Namespace) -> str:
 SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "peers": beside_peers,
     "scaling": lambda options: report.scaling(race(options, workloads.SCALING)),
+    "streams": lambda options: streams.run(options.seconds, options.rounds),
+    "tokens": lambda options: tokens.run(options.seconds, options.rounds),
+    "sample": lambda options: sample.run(options.seconds, options.rounds),
+    "startup": lambda options: startup.run(options.seconds, options.rounds),
 }
 
 

@@ -1,6 +1,7 @@
 """The load generator: a few keep-alive connections to loopback, with every reply checked."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -53,15 +54,24 @@ async def apply_load(port: int, exchanges: Sequence[Exchange], seconds: float) -
     connections = [_Connection(turns, times) for _ in range(CONNECTIONS)]
     for connection in connections:
         await loop.create_connection(lambda it=connection: it, "127.0.0.1", port)  # type: ignore[misc]
+    polling = loop.create_task(_stay_awake())
     started = perf_counter()
     try:
         async with asyncio.timeout(seconds + 120):
             await asyncio.gather(*(each.run(started + seconds) for each in connections))
     finally:
+        polling.cancel()
         for connection in connections:
             connection.transport.close()
     rate = len(times) / (perf_counter() - started)
     return Run(rate, sorted(times)[int(len(times) * 0.99)] * 1000)
+
+
+async def _stay_awake() -> None:
+    """On loopback the sender pays to wake a sleeping reader, as it would not for a remote one."""
+    while True:
+        os.sched_yield()
+        await asyncio.sleep(0)
 
 
 class _Connection(asyncio.Protocol):

@@ -109,4 +109,8 @@ def _session(server: Process, revision: str) -> dict[str, str]:
     params = {"protocolVersion": revision, "capabilities": {}, "clientInfo": client}
     response = httpx2.post(f"{server.url}/mcp", **request("initialize", params, revision=revision))
     session = response.raise_for_status().headers.get("mcp-session-id")
-    return {"mcp-session-id": session} if session else {}
+    headers = {"mcp-session-id": session} if session else {}
+    ready = request("notifications/initialized", {}, revision=revision, headers=headers)
+    del ready["json"]["id"]
+    httpx2.post(f"{server.url}/mcp", **ready).raise_for_status()
+    return headers

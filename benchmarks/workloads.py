@@ -138,16 +138,18 @@ LISTING = Workload(name="Listing 200 tools", asks=_listing(), target=30)
 COMPARED = [
     CLASS,
     ROUTE,
-    Workload(
-        name=f"Class tool, {LEGACY}", asks=CLASS.asks, revision=LEGACY, peers=_BOTH_ERAS, target=5
-    ),
-    Workload(
-        name=f"Route tool, {LEGACY}",
-        asks=ROUTE.asks,
-        peer_asks=CLASS.asks,
-        revision=LEGACY,
-        peers=_BOTH_ERAS,
-        target=5,
+    *(
+        Workload(
+            name=f"{kind} tool, {LEGACY}{note}",
+            asks=asks,
+            peer_asks=CLASS.asks,
+            shape=Shape(sessions=bool(note)),
+            revision=LEGACY,
+            peers=_BOTH_ERAS,
+            target=5,
+        )
+        for note in ("", ", sticky peers")
+        for kind, asks in (("Class", CLASS.asks), ("Route", ROUTE.asks))
     ),
     Workload(name="A result of 1,000 rows", asks=_rows(1000), target=4),
     LISTING,

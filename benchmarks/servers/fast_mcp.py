@@ -1,4 +1,4 @@
-"""FastMCP: stateless, with JSON replies."""
+"""FastMCP, with JSON replies."""
 
 import os
 
@@ -16,4 +16,4 @@ if shape.verifier:
 transforms = [BM25SearchTransform(max_results=10)] if shape.toolboxes else []
 server = FastMCP("bench", auth=auth, transforms=transforms)
 register(server, Context, shape)
-serve(server.http_app(stateless_http=True, json_response=not shape.streams), port)
+serve(server.http_app(stateless_http=not shape.sessions, json_response=not shape.streams), port)

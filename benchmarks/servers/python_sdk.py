@@ -1,4 +1,4 @@
-"""The official Python SDK's `MCPServer`: stateless, with JSON replies."""
+"""The official Python SDK's `MCPServer`, with JSON replies."""
 
 import os
 
@@ -30,4 +30,5 @@ server = MCPServer(
     auth=AuthSettings.model_validate(auth) if shape.verifier else None,
 )
 register(server, Context, shape)
-serve(server.streamable_http_app(stateless_http=True, json_response=not shape.streams), port)
+app = server.streamable_http_app(stateless_http=not shape.sessions, json_response=not shape.streams)
+serve(app, port)

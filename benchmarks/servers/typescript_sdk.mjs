@@ -1,8 +1,8 @@
-// The official TypeScript SDK's McpServer. It is made for each request, as its documentation
-// has it, from schemas that are made once.
+// The official TypeScript SDK's McpServer. It is made for each request or session, as its
+// documentation has it, from schemas that are made once.
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { toNodeHandler } from "@modelcontextprotocol/node";
+import { NodeStreamableHTTPServerTransport, toNodeHandler } from "@modelcontextprotocol/node";
 import {
   createMcpHandler,
   McpServer,
@@ -82,7 +82,14 @@ const known = new Map(
   tokens.map((token) => [token, { token, clientId: "bench", scopes: [], expiresAt: 2 ** 32 }]),
 );
 const verifier = { verifyAccessToken: async (token) => known.get(token) };
-const handle = toNodeHandler(createMcpHandler(build));
+
+async function oneSession() {
+  const options = { sessionIdGenerator: () => crypto.randomUUID(), enableJsonResponse: true };
+  const transport = new NodeStreamableHTTPServerTransport(options);
+  await build().connect(transport);
+  return (request, response) => transport.handleRequest(request, response);
+}
+const handle = shape.sessions ? await oneSession() : toNodeHandler(createMcpHandler(build));
 
 createServer(async (request, response) => {
   if (shape.verifier) {

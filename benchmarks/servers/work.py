@@ -23,6 +23,8 @@ class Shape:
     toolboxes: bool = False
     streams: bool = False
     """Whether replies may be event streams, which costs some peers time."""
+    sessions: bool = False
+    """Whether a peer may keep a session in its memory, which ties a client to one worker."""
     verifier: str | None = None
     audit: bool = False
 
@@ -66,6 +68,5 @@ def arguments() -> tuple[int, Shape]:
 
 
 def serve(app: Any, port: int) -> None:
-    uvicorn.run(
-        app, port=port, loop="uvloop", http="httptools", log_level="warning", access_log=False
-    )
+    lean: dict[str, Any] = {"access_log": False, "proxy_headers": False, "server_header": False}
+    uvicorn.run(app, port=port, loop="uvloop", http="httptools", log_level="warning", **lean)
