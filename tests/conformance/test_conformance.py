@@ -1,4 +1,4 @@
-"""The official suite, run against tests/conformance/server.py."""
+"""The official suite, run against tests/conformance/server."""
 
 import json
 import subprocess
