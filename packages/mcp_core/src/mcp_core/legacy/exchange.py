@@ -68,6 +68,7 @@ async def _result(ctx: RequestContext) -> Result:
     method = _METHODS.get(ctx.method)
     if method is None:  # with status 200: here, 404 would mean that the session is gone
         raise ProtocolError(f"Method not found: {ctx.method:.100}", METHOD_NOT_FOUND)
+    user = ctx.scope.get("user")
     try:
         while True:
             try:
@@ -76,6 +77,8 @@ async def _result(ctx: RequestContext) -> Result:
             except InputRequired:
                 pass  # wait outside this block, which would keep the handler's frames alive
             ctx.interview, ctx.params = await put_questions(ctx), ctx.params_as_sent()
+            if user is not None:  # the `user` hook has replaced it, and is about to run again
+                ctx.scope["user"] = user
     except ProtocolError as error:
         if isinstance(error, MissingResourceError):
             error.code = RESOURCE_NOT_FOUND
@@ -117,7 +120,7 @@ async def _initialize(ctx: RequestContext) -> None:
     ctx.revision = str(asked) if asked in REVISIONS else NEWEST
     ctx.client_capabilities = capabilities = usable(declared, ctx.revision)
     result = await ctx.server.dispatch(ctx, describe_server)
-    result |= {"protocolVersion": ctx.revision, "serverInfo": ctx.server.info}
+    result |= {"protocolVersion": ctx.revision, "serverInfo": ctx.server.introduce(ctx)}
     session_id = ctx.server.live.sessions.begin(ctx, ctx.revision, capabilities)
     await ctx.reply.result(ctx.id, result, {SESSION_HEADER: session_id})
 

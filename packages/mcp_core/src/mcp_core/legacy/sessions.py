@@ -33,15 +33,10 @@ _PUBLIC_KEY = "A session id identifies. It does not authenticate."
 
 
 class Session(Struct, frozen=True, array_like=True):
-    nonce: str
-    owner: str
+    key: str
+    """Its name on the bus: a fingerprint of its owner, and then a nonce."""
     revision: str
     capabilities: dict[str, Any]
-
-    @property
-    def key(self) -> str:
-        """Its name on the bus."""
-        return self.owner + self.nonce
 
     async def log_level(self, ctx: RequestContext) -> str:
         with suppress(BusUnavailableError):  # a call must not fail for the sake of its log
@@ -77,14 +72,17 @@ class Sessions:
 
     def begin(self, ctx: RequestContext, revision: str, capabilities: dict[str, Any]) -> str:
         owner = fingerprint((ctx.audience, ctx.caller))
-        session = Session(secrets.token_hex(12), owner, revision, capabilities)
+        session = Session(owner + secrets.token_hex(12), revision, capabilities)
         return self._codec.seal(msgspec.json.encode(session))
 
     def find(self, ctx: RequestContext) -> Session | None:
         """The request's session, if it names one. A bad one gets the 404 that means start again."""
         if not (sealed := ctx.headers.get(SESSION_HEADER)):
             return None
-        return self._unseal(sealed, ctx.audience, ctx.caller)
+        session = self._unseal(sealed, ctx.audience, ctx.caller)
+        if session.key in self._ended:
+            raise _not_found()
+        return session
 
     def cancel(self, session: Session, request_id: object) -> None:
         if type(request_id) in (int, str):
@@ -96,9 +94,9 @@ class Sessions:
     def _unseal_now(self, id: str, audience: tuple[str, str], caller: str | None) -> Session:
         with suppress(InvalidRequestState, msgspec.DecodeError):
             session = msgspec.json.decode(self._codec.unseal(id), type=Session)
-            if session.owner == fingerprint((audience, caller)) and session.key not in self._ended:
+            if session.key.startswith(fingerprint((audience, caller))):
                 return session
-        raise ProtocolError("Session not found. Initialize again.", INVALID_REQUEST, status=404)
+        raise _not_found()
 
     def _hear(self, message: bytes | None) -> None:
         if message is None:
@@ -106,7 +104,6 @@ class Sessions:
         key, request_id = msgspec.json.decode(message)
         if request_id is None:
             self._ended[key] = None
-            self._unseal.cache_clear()
 
         def is_meant(ctx: RequestContext) -> bool:
             is_named = request_id is None or ctx.id == request_id
@@ -116,3 +113,7 @@ class Sessions:
             self._calls.running[ctx].cancel()
         for ctx in filter(is_meant, self.waiting):
             self.waiting[ctx]()
+
+
+def _not_found() -> ProtocolError:
+    return ProtocolError("Session not found. Initialize again.", INVALID_REQUEST, status=404)

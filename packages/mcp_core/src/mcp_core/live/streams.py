@@ -4,9 +4,10 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from time import monotonic
+from time import monotonic, time
 from typing import TYPE_CHECKING
 
+from mcp.server.auth.provider import AccessToken
 from mcp_types import INVALID_REQUEST
 
 from mcp_core.auth.gate import gate_of
@@ -24,9 +25,9 @@ _CHECKS_AT_ONCE = 16
 class Stream:
     """A reply that its request's task holds open, sleeping in `wait` between events."""
 
-    def __init__(self, streams: "Streams", ctx: "RequestContext", outlives_token: bool) -> None:
+    def __init__(self, streams: "Streams", ctx: "RequestContext", outlives_expiry: bool) -> None:
         self._streams = streams
-        self.token = None if outlives_token else ctx.token
+        self.outlives_expiry = outlives_expiry
         self.ctx = ctx
         self.is_ended = self._is_woken = False
         self._alarm: asyncio.Future[None] | None = None
@@ -108,13 +109,13 @@ class Streams:
             for timer in timers:
                 timer.cancel()
 
-    def hold(self, ctx: "RequestContext", *, outlives_token: bool = False) -> Stream:
+    def hold(self, ctx: "RequestContext", *, outlives_expiry: bool = False) -> Stream:
         """A context manager for a stream that ends with its client, its token or the worker."""
         if not ctx.reply.takes_stream:
             raise ProtocolError("Accept text/event-stream.", INVALID_REQUEST, status=406)
         if self.is_closing:
             raise _retry("This worker is shutting down.", 503)
-        return Stream(self, ctx, outlives_token)
+        return Stream(self, ctx, outlives_expiry)
 
     def admit(self, ctx: "RequestContext") -> str | None:
         """Count one more stream, or refuse it. `release` takes the key that this returns."""
@@ -151,8 +152,8 @@ class Streams:
             await asyncio.sleep(SWEEP_SECONDS)
             by_token: dict[int, list[Stream]] = {}
             for stream in self.held:
-                if stream.token is not None:
-                    by_token.setdefault(id(stream.token), []).append(stream)
+                if (token := stream.ctx.token) is not None:
+                    by_token.setdefault(id(token), []).append(stream)
             groups = iter(by_token.values())
             checks = min(len(by_token), _CHECKS_AT_ONCE)
             await asyncio.gather(*(_end_invalid(groups) for _ in range(checks)))
@@ -160,16 +161,22 @@ class Streams:
 
 async def _end_invalid(groups: Iterator[list[Stream]]) -> None:
     for streams in groups:
-        if not await _token_holds(streams[0].ctx):
+        ctx = streams[0].ctx
+        if await token_holds(ctx) is False:
             for stream in streams:
-                stream.end()
+                if not (stream.outlives_expiry and has_expired(ctx.token)):
+                    stream.end()
         await asyncio.sleep(0)
 
 
-async def _token_holds(ctx: "RequestContext") -> bool:
-    """False once the request's token has expired or been revoked."""
+async def token_holds(ctx: "RequestContext") -> bool | None:
+    """False once the request's token has expired or been revoked. None if nobody can tell."""
     gate = gate_of(ctx.scope)
-    return gate is None or await gate.still_valid(ctx.scope) is not False
+    return gate is None or await gate.still_valid(ctx.scope)
+
+
+def has_expired(token: AccessToken | None) -> bool:
+    return token is not None and token.expires_at is not None and token.expires_at <= time()
 
 
 def _retry(message: str, status: int) -> ProtocolError:
