@@ -36,14 +36,15 @@ class Reports:
     until the report is sent. On the event loop, what nobody awaits goes out a moment later.
     """
 
+    _progress = -inf
+    _sender: asyncio.Task[None] | None = None
+    _soon: asyncio.Handle | None = None
+
     def __init__(self, ctx: "RequestContext") -> None:
         self._ctx = ctx
+        self._token = progress_token(ctx)
         self._unsent: deque[tuple[str | None, bytes]] = deque(maxlen=_MOST_UNSENT)
-        self._progress = -inf
         self._yielded_at = monotonic()
-        self._sender: asyncio.Task[None] | None = None
-        self._soon: asyncio.Handle | None = None
-        self._turn = asyncio.Lock()
 
     def __await__(self) -> Generator[Any, None, None]:
         if self._unsent:
@@ -54,11 +55,10 @@ class Reports:
             self._yielded_at = monotonic()
 
     def progress(self, value: float, total: float | None, message: str | None) -> "Reports":
-        token = progress_token(self._ctx)
-        if token is None or not (isfinite(value) and value > self._progress):
+        if self._token is None or not (isfinite(value) and value > self._progress):
             return self._post(None)
         self._progress = value
-        params: dict[str, Any] = {"progressToken": token, "progress": _number(value)}
+        params: dict[str, Any] = {"progressToken": self._token, "progress": _number(value)}
         if total is not None and isfinite(total):
             params["total"] = _number(total)
         if message is not None:
@@ -74,17 +74,18 @@ class Reports:
         return self._post("notifications/message", params | ({"logger": logger} if logger else {}))
 
     async def flush(self) -> None:
+        """Several tasks may flush at once: the reply sends in the order that it is given."""
         if self._soon is not None:
             self._soon.cancel()
             self._soon = None
         ctx = self._ctx
-        async with self._turn:
-            while self._unsent:
-                level, data = self._unsent.popleft()
-                if level is not None and ctx.log_level is None and ctx.session is not None:
-                    ctx.log_level = await ctx.session.log_level(ctx)
-                if level is None or self._wants(level):
-                    await ctx.reply.emit(data)
+        while self._unsent:
+            if self._unsent[0][0] and ctx.log_level is None and ctx.session is not None:
+                ctx.log_level = await ctx.session.log_level(ctx)
+                continue
+            level, data = self._unsent.popleft()
+            if level is None or self._wants(level):
+                await ctx.reply.emit(data)
 
     def _wants(self, level: str) -> bool:
         least = self._ctx.log_level

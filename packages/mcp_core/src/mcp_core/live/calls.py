@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from time import monotonic
 
+from msgspec import Struct
+
 from mcp_core.asking import CannotAsk
 from mcp_core.context import RequestContext
 from mcp_core.errors import Interruption, PublicError
@@ -38,7 +40,9 @@ class Calls:
         if self._ticks_on is not loop:
             self._ticks_on = loop
             loop.call_later(TICK_SECONDS, self._tick)
-        return Call(self, ctx, asyncio.current_task(loop))
+        task = asyncio.current_task(loop)
+        assert task is not None
+        return Call(self, ctx, task, monotonic())
 
     def _tick(self) -> None:
         self._ticks_on = None
@@ -47,19 +51,13 @@ class Calls:
                 call.keeper = asyncio.create_task(call.keep())
 
 
-class Call:
-    __slots__ = ("_calls", "_ctx", "_started", "_stopped_with", "_task", "keeper")
-
-    def __init__(
-        self, calls: Calls, ctx: RequestContext, task: asyncio.Task[object] | None
-    ) -> None:
-        assert task is not None
-        self._calls = calls
-        self._ctx = ctx
-        self._task = task
-        self._started = monotonic()
-        self._stopped_with: BaseException | None = None
-        self.keeper: asyncio.Task[None] | None = None
+class Call(Struct):
+    _calls: Calls
+    _ctx: RequestContext
+    _task: asyncio.Task[object]
+    _started: float
+    _stopped_with: BaseException | None = None
+    keeper: asyncio.Task[None] | None = None
 
     def __enter__(self) -> None:
         self._calls.running[self._ctx] = self
