@@ -8,6 +8,7 @@ from litestar import post as route
 from mcp_core.subscriptions import notify
 from tests.mcp_core.subscriptions.ears import listening, post
 from tests.support.commands import clean_environment
+from tests.support.services import ROOT
 
 ROOM = "app://rooms/1"
 
@@ -78,6 +79,25 @@ async def test_a_process_with_no_app_can_notify_and_exit_abruptly(hotel, redis, 
         await run_job(JOB, f"{redis.url}/1", tmp_path)
         await ear.hears(ROOM)
         assert not other.heard
+
+
+async def test_a_job_can_commit_and_exit_abruptly(hotel, redis, tmp_path):
+    job = f"""
+import os
+from sqlalchemy import create_engine
+from sqlalchemy.orm import Session
+from mcp_core import watch_model
+from tests.mcp_core.subscriptions.worker import Base, Counter
+watch_model(Counter, {hotel.template!r})
+Base.metadata.create_all(engine := create_engine("sqlite://"))
+session = Session(engine)
+session.add(Counter(id=1, value=0))
+session.commit()
+os._exit(0)
+"""
+    async with listening(await hotel.serve(redis_url=redis.url), ROOM) as ear:
+        await run_job(f"import sys; sys.path.append({str(ROOT)!r}){job}", redis.url, tmp_path)
+        await ear.hears(ROOM)
 
 
 async def test_a_job_reaches_only_its_product_among_several_on_one_database(hotel, redis, tmp_path):

@@ -85,7 +85,8 @@ async def test_a_generator_that_takes_a_query_variable_runs_for_each_value(hotel
         assert started == [None, 2]
 
 
-async def test_a_generator_that_fails_is_restarted_ever_later(hotel, monkeypatch, caplog):
+@pytest.mark.parametrize("failure", [ConnectionError, asyncio.CancelledError])
+async def test_a_generator_that_fails_is_restarted_ever_later(hotel, monkeypatch, caplog, failure):
     monkeypatch.setattr(feeds, "_FIRST_PAUSE", 0.02)
     starts = []
 
@@ -93,7 +94,7 @@ async def test_a_generator_that_fails_is_restarted_ever_later(hotel, monkeypatch
     async def flaky():
         starts.append(asyncio.get_running_loop().time())
         if len(starts) < 4:
-            raise ConnectionError
+            raise failure
         yield
         await asyncio.Event().wait()
 

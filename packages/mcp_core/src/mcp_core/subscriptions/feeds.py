@@ -44,11 +44,12 @@ class Feed:
                     async for _ in changes:
                         self._fire(is_certain)
                         await asyncio.sleep(0)  # in case it never waits
-            except Exception:
-                logger.exception("The watcher %s failed, and will be started again", watcher.place)
+            except (Exception, asyncio.CancelledError) as error:  # what it awaits may be cancelled
+                if isinstance(error, Exception) or not self.task.cancelling():
+                    logger.exception("The watcher %s failed", watcher.place)
             finally:
                 look.cancel()
-            if self.task.cancelling():  # its clean-up failed, or it swallowed the cancellation
+            if self.task.cancelling():
                 return
             if monotonic() - started > _MAX_PAUSE:
                 pause = _FIRST_PAUSE

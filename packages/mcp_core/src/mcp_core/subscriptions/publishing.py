@@ -53,22 +53,21 @@ def notify(uri: str, /, **path_params: object) -> None:
         raise TypeError(f"notify() takes a URI as a string, not {type(uri).__name__}.")
     bound = tuple((name, spell(value)) for name, value in path_params.items())
     change = Change(uri=uri, values=bound)
-    if not publish([change], lambda watcher: watcher.covers(uri), may_wait=not _is_on_a_loop()):
+    if not publish([change], lambda watcher: watcher.covers(uri)):
         _warn_once("notify(%r) reached nobody: it needs a watcher here, or REDIS_URL", uri)
 
 
-def publish(
-    changes: Collection[Change], is_source: Callable[[Watcher], bool], *, may_wait: bool = False
-) -> bool:
+def publish(changes: Collection[Change], is_source: Callable[[Watcher], bool]) -> bool:
     """Send changes to the app whose watcher they come from. False if there is no way to.
 
-    Where it could be one of several apps, each is only asked to look for itself. With `may_wait`,
-    a job waits until the changes have left, since some job runners end a process abruptly.
+    Where it could be one of several apps, each is only asked to look for itself. A job with no event
+    loop waits until the changes have left, since some job runners end a process abruptly.
     """
     own = current.get()
     if own is not None and any(map(is_source, own.watchers)):
         own.bus.publish(TOPIC, encode(changes))
         return True
+    may_wait = not _is_on_a_loop()
     known = (reference() for reference in _publishers.keyrefs())
     apps = [app for app in known if app is not None and any(map(is_source, app.watchers))]
     apps = [app for app in apps if app.is_serving] or apps
