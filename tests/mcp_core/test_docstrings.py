@@ -24,6 +24,27 @@ def test_each_style_gives_the_description_and_the_arguments(section):
     assert describe(book) == describe(partial(book)) == expected
 
 
+def test_a_warning_after_the_arguments_stays_in_the_description():
+    def drop():
+        """Drop a table.
+
+        Args:
+            name: Which.
+
+            hard: How.
+
+        Warning:
+            This cannot be undone.
+
+        Returns:
+            Nothing.
+        """
+
+    description, arguments = describe(drop)
+    assert description == "Drop a table.\n\nWarning:\n    This cannot be undone."
+    assert arguments == {"name": "Which.", "hard": "How."}
+
+
 def test_nothing_is_inherited_or_made_up():
     class Rooms(Controller): ...
 

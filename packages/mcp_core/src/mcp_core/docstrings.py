@@ -6,11 +6,11 @@ from dataclasses import is_dataclass
 
 import docstring_parser
 
+_TITLE = "(?:Arg(?:ument)?s|Param(?:eter)?s|Attributes|Returns|Raises|Yields)"
 _SECTION = re.compile(
-    r"^(?:(?:Arg(?:ument)?s|Param(?:eter)?s|Attributes|Returns|Raises|Yields)(?::\s*$|\n-{3})"
-    r"|[:@](?:param|arg|return|raise))",
-    re.MULTILINE,
+    rf"^(?:{_TITLE}(?::\s*$|\n-{{3}})|[:@](?:param|arg|return|raise))", re.MULTILINE
 )
+_INDENTED_SECTION = re.compile(rf"^{_TITLE}:(?:\s*\n[ \t]+\S.*)+\s*", re.MULTILINE)
 
 
 def describe(obj: object) -> tuple[str | None, dict[str, str]]:
@@ -31,7 +31,8 @@ def describe(obj: object) -> tuple[str | None, dict[str, str]]:
         for param in parsed.params
         if param.description
     }
-    return text[: section.start()].strip() or None, arguments
+    rest = _INDENTED_SECTION.sub("", text)  # what follows one, such as a warning, stays
+    return _SECTION.split(rest, maxsplit=1)[0].strip() or None, arguments
 
 
 def _of_function(obj: object) -> str | None:
