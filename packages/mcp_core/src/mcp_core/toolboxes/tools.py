@@ -124,6 +124,7 @@ class _Shelves:
             if item.toolbox and (isinstance(item, ToolEntry) or not item.is_root):
                 self._contents[item.toolbox].append(item)
         self._definitions = cache(self._define)
+        self._encoded = cache(self._encode)
         self._index = cache(lambda locale: Index(self._definitions(locale)))
 
     async def list_toolboxes(self, ctx: RequestContext) -> Result:
@@ -137,7 +138,7 @@ class _Shelves:
         shown = await _visible(ctx, self._contents.get(name, ()))
         if not shown:
             raise PublicError(name_unknown([name], await self._visible_contents(ctx), "toolbox"))
-        definitions = self._definitions(ctx.locale)
+        definitions = self._encoded(ctx.locale)
         translate = translator(self._translations, ctx.locale)
         contents = {
             "tools": [definitions[each.name] for each in shown if type(each) is ToolEntry],
@@ -146,9 +147,9 @@ class _Shelves:
         return _answer(self._describe(ctx, name) | contents)
 
     async def search_tools(self, ctx: RequestContext, query: str) -> Result:
-        definitions = self._definitions(ctx.locale)
-        matches: list[Definition] = []
-        for name in self._index(ctx.locale).search(query):
+        locale = ctx.locale
+        definitions, matches = self._encoded(locale), []
+        for name in self._index(locale).search(query):
             if await ctx.server.shows(ctx, self._tools[name]):
                 matches.append(definitions[name])
                 if len(matches) == MAX_MATCHES:
@@ -194,6 +195,10 @@ class _Shelves:
             name: _for_the_model(define(tool, translate)) | {"call_with": _proxy_for(tool)}
             for name, tool in self._tools.items()
         }
+
+    def _encode(self, locale: str) -> dict[str, msgspec.Raw]:
+        definitions = self._definitions(locale).items()
+        return {name: msgspec.Raw(msgspec.json.encode(each)) for name, each in definitions}
 
 
 def _proxy_for(tool: ToolEntry) -> str:
