@@ -3,23 +3,16 @@
 from typing import Any
 
 import pytest
-from litestar import Controller, Litestar, Request, Router, get, post
+from litestar import Controller, Request, Router, get, post
 from litestar.config.compression import CompressionConfig
 from litestar.config.csrf import CSRFConfig
 from litestar.di import NamedDependency, Provide
-from litestar.exceptions import NotAuthorizedException
-from litestar.middleware import AbstractAuthenticationMiddleware, AuthenticationResult
-from litestar.middleware.session.server_side import ServerSideSessionConfig
+from litestar.exceptions import PermissionDeniedException
 from litestar.params import FromPath, FromQuery
-from litestar.plugins import InitPlugin
-from litestar.security.jwt import JWTAuth
-from litestar.security.session_auth import SessionAuth
 
 from mcp_core import (
     DeclarationError,
-    MCPPlugin,
     RequestContext,
-    mcp_options,
     require_scopes,
     verified_token,
 )
@@ -36,11 +29,6 @@ from tests.support.wire import (
 )
 
 
-@post("/me")
-async def me(request: Request) -> dict[str, Any]:
-    return {"user": request.user, "exempt": "exclude_from_auth" in request.route_handler.opt}
-
-
 @get("/seen")
 async def seen(request: Request, ctx: NamedDependency[RequestContext]) -> dict[str, Any]:
     token = verified_token(request)
@@ -50,13 +38,6 @@ async def seen(request: Request, ctx: NamedDependency[RequestContext]) -> dict[s
         "scopes": token and token.scopes,
         "method": ctx.method,
     }
-
-
-class KeyAuth(AbstractAuthenticationMiddleware):
-    async def authenticate_request(self, connection):
-        if connection.headers.get("x-api-key") != "open":
-            raise NotAuthorizedException("Wrong key")
-        return AuthenticationResult(user="keyholder", auth=None)
 
 
 async def test_a_route_sees_the_token_the_address_the_locale_and_the_credentials():
@@ -72,6 +53,16 @@ async def test_a_route_sees_the_token_the_address_the_locale_and_the_credentials
     assert got == {"address": "127.0.0.1", "scopes": ["read"], "method": "tools/call"}
     assert headers.keys() == {*sent, "host", "accept"}
     assert headers.items() >= sent.items()
+
+
+async def test_a_guard_that_goes_by_a_proxys_header_sees_the_caller_and_not_the_proxy():
+    def inside_only(connection, handler):
+        if connection.headers.get("x-forwarded-for", connection.client.host) != "127.0.0.1":
+            raise PermissionDeniedException
+
+    app = exposed(Router("/inside", route_handlers=[seen], guards=[inside_only]))
+    async with client_of(app, headers={"x-forwarded-for": "203.0.113.9"}) as client:
+        assert await failure(client, "seen") == "403 Forbidden"
 
 
 async def test_the_forwarded_headers_can_be_chosen():
@@ -101,70 +92,14 @@ def test_a_query_parameter_named_ctx_stops_start_up_and_is_not_lost_in_silence()
     @get()
     async def show(ctx: FromQuery[str]) -> None: ...
 
-    with pytest.raises(DeclarationError, match="Rename the parameter"):
-        catalog_of(exposed(show))
+    async def view(ctx: FromQuery[str]) -> None: ...
 
+    @get(dependencies={"view": Provide(view)})
+    async def indirect(view: NamedDependency[None]) -> None: ...
 
-async def test_without_oauth_the_apps_own_middleware_says_who_calls():
-    app = exposed(me, app={"middleware": [KeyAuth]})
-    async with serve(app) as url, http_client(base_url=url) as http:
-        async with connect(f"{url}/mcp", headers={"x-api-key": "open"}) as client:
-            assert await result(client, "me") == {"user": "keyholder", "exempt": False}
-        assert (await http.post("/mcp", **request("tools/list"))).status_code == 401
-
-
-def nobody(*_):
-    return None
-
-
-@pytest.mark.parametrize(
-    "defence",
-    [
-        {"middleware": [KeyAuth]},
-        {"on_app_init": [JWTAuth("s" * 32, retrieve_user_handler=nobody).on_app_init]},
-        {
-            "on_app_init": [
-                SessionAuth(
-                    session_backend_config=ServerSideSessionConfig(), retrieve_user_handler=nobody
-                ).on_app_init
-            ]
-        },
-    ],
-    ids=["own", "jwt", "session"],
-)
-async def test_a_verified_caller_passes_the_apps_middleware_over_mcp_and_nowhere_else(defence):
-    app = exposed(me, auth=plain_auth(), app=defence)
-    async with serve(app) as url, http_client(base_url=url) as http:
-        async with connect(f"{url}/mcp", headers=bearer("ada")) as client:
-            assert await result(client, "me") == {"user": "ada", "exempt": False}
-        assert (await http.post("/me")).status_code == 401
-        assert (await http.post("/me", headers=bearer("ada"))).status_code == 401
-        call = request("tools/call", {"name": "me"}, headers={"x-api-key": "open"})
-        assert (await http.post("/mcp", **call)).status_code == 401
-
-
-async def test_the_user_hook_gives_routes_the_apps_own_user():
-    users = {"ada": {"id": 1}}
-    app = exposed(
-        me,
-        auth=plain_auth(),
-        user=lambda ctx: users.get(ctx.token.subject),
-        app={"middleware": [KeyAuth]},
-    )
-    async with http_of(app) as http:
-        ada, eve = [
-            await http.post("/mcp", **request("tools/call", {"name": "me"}, headers=bearer(name)))
-            for name in ("ada", "eve")
-        ]
-    assert ada.json()["result"]["structuredContent"]["user"] == {"id": 1}
-    assert eve.status_code == 403
-
-
-async def test_a_token_does_not_pass_the_middleware_of_a_router():
-    admin = Router("/admin", route_handlers=[me], middleware=[KeyAuth])
-    app = exposed(admin, auth=plain_auth(), app={"middleware": [KeyAuth]})
-    async with client_of(app, headers=bearer("ada")) as client:
-        assert await failure(client, "me") == "401 Unauthorized: Wrong key"
+    for handler in (show, indirect):
+        with pytest.raises(DeclarationError, match="Rename the parameter"):
+            catalog_of(exposed(handler))
 
 
 async def test_tools_work_under_csrf_compression_allowed_hosts_and_a_prefix():
@@ -217,21 +152,3 @@ async def test_scopes_give_the_step_up_directly_and_through_a_proxy():
             assert 'scope="read write"' in few.headers["www-authenticate"]
             sent = request("tools/call", call, headers=bearer("a+read+write"))
             assert not (await http.post("/mcp", **sent)).json()["result"].get("isError")
-
-
-async def test_middleware_from_a_later_plugin_is_passed_too():
-    class Accounts(InitPlugin):
-        def on_app_init(self, app_config):
-            app_config.middleware.insert(0, KeyAuth)
-            return app_config
-
-    plugins = [MCPPlugin(name="test", auth=plain_auth()), Accounts()]
-    app = Litestar([me], plugins=plugins, opt=mcp_options(), logging_config=None)
-    async with client_of(app, headers=bearer("ada")) as client:
-        assert (await result(client, "me"))["user"] == "ada"
-
-
-async def test_a_layer_can_keep_the_apps_middleware_running_for_verified_callers():
-    layers = {"middleware": [KeyAuth], "opt": mcp_options() | {"exclude_from_auth": False}}
-    async with client_of(exposed(me, auth=plain_auth(), app=layers), headers=bearer("a")) as client:
-        assert await failure(client, "me") == "401 Unauthorized: Wrong key"

@@ -3,6 +3,7 @@
 import enum
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
@@ -18,7 +19,8 @@ from litestar.di import NamedDependency, Provide
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from mcp_types import ElicitResult
 from sqlalchemy import text
-from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, create_async_engine
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from mcp_core import RequestContext, Tool
 from tests.support.routes import catalog_of, exposed, failure, result, tools_of
@@ -128,6 +130,34 @@ async def test_the_attempt_that_asked_a_question_leaves_no_row_and_no_lock(tmp_p
     async with client_of(exposed(book), elicitation_callback=agree) as client:
         assert await result(client, "book") == {"result": 1}
         assert await result(client, "book") == {"result": 2}
+    await engine.dispose()
+
+
+async def test_a_commit_whose_failure_a_before_send_hook_swallows_is_an_error():
+    class Base(DeclarativeBase): ...
+
+    class Seat(Base):
+        __tablename__ = "seats"
+        id: Mapped[int] = mapped_column(primary_key=True)
+
+    engine = create_async_engine("sqlite+aiosqlite://")
+
+    async def autocommit(message, scope):  # as advanced-alchemy's does it
+        if session := scope["state"].pop("session", None):
+            with suppress(Exception):
+                await session.commit()
+            await session.close()
+
+    @post()
+    async def take(request: Request) -> None:
+        request.state.session = AsyncSession(engine)
+        request.state.session.add(Seat(id=1))
+
+    async with engine.begin() as connection:
+        await connection.run_sync(Base.metadata.create_all)
+    async with client_of(exposed(take, app={"before_send": [autocommit]})) as client:
+        assert await result(client, "take") == "201 Created. Done."
+        assert (await failure(client, "take")).startswith("Something went wrong")
     await engine.dispose()
 
 

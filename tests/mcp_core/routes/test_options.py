@@ -162,6 +162,10 @@ def test_the_options_of_other_features_reach_the_entry(tmp_path):
     assert (found.long_running, found.ui, found.visibility) == (True, "card.html", "card")
 
 
+def versions(handler):
+    return [Router(path, route_handlers=[handler]) for path in ("/v1", "/v2")]
+
+
 def under(**options):
     return [Router("/x", route_handlers=[plain("a")], opt=mcp_options(**options))]
 
@@ -171,6 +175,7 @@ def under(**options):
     [
         ([plain("a" * 65)], "Set `name` to at most 64"),
         ([plain("a"), Router("/v2", route_handlers=[plain("a")])], "'a' is taken.*another `name`"),
+        (versions(plain("a")), "at /v1/a and at /v2/a. Give one of the routers"),
         ([plain("a", opt=mcp_options(endpoint=True))], "only a controller"),
         (under(endpoint=True), "only a controller"),
         (under(resource="app://a"), "move `resource`"),

@@ -92,6 +92,18 @@ async def test_no_schema_is_promised_where_the_app_may_change_the_body():
     assert (tool.output_schema, outcome.structured_content) == (None, {"data": {"id": 1}})
 
 
+async def test_a_before_request_hook_costs_the_schema_only_if_it_may_answer():
+    def looks(request) -> None: ...
+
+    async def answers(request) -> dict[str, bool] | None:
+        return {"closed": True}
+
+    tool, _ = await call(returning(Item, Item(1)), app={"before_request": looks})
+    assert tool.output_schema["required"] == ["id"]
+    tool, outcome = await call(returning(Item, Item(1)), app={"before_request": answers})
+    assert (tool.output_schema, outcome.structured_content) == (None, {"closed": True})
+
+
 @pytest.mark.parametrize("value", [{"id": "one"}, [1], Response(None, status_code=204)])
 async def test_a_result_that_breaks_its_annotation_is_an_error_that_says_it_ran(value):
     _, outcome = await call(returning(Item, value))

@@ -15,7 +15,8 @@ from mcp_core.routes.background import Background
 from mcp_core.routes.content import Kind, decompress, kind_of
 from mcp_core.routes.exchange import Exchange
 from mcp_core.routes.failures import check_outcome
-from mcp_core.routes.requests import PathError, RequestMaker
+from mcp_core.routes.paths import PathError
+from mcp_core.routes.requests import RequestMaker
 from mcp_core.routes.unwinding import note_generators
 
 _JSON = Kind("application/json", "json")

@@ -10,8 +10,10 @@ from mcp_core.catalog import Entry, Toolbox
 from mcp_core.config import Config
 from mcp_core.errors import DeclarationError
 from mcp_core.routes.annotations import Describer
+from mcp_core.routes.commits import watch_commits
 from mcp_core.routes.entries import RouteEntries
-from mcp_core.routes.layers import Group, find_exposed
+from mcp_core.routes.exemption import check_user_hook
+from mcp_core.routes.layers import Exposed, Group, find_exposed
 from mcp_core.routes.outputs import Outputs
 from mcp_core.routes.preparation import check_context_name, leave_crashes_to_the_server
 
@@ -33,14 +35,18 @@ def compile_routes(
     """The global server's share of the app's routes, and the controllers' own servers."""
     check_context_name(app)
     leave_crashes_to_the_server(app)
+    watch_commits(app)
     describer = Describer(output=False, closed=config.unknown_arguments == "refuse")
     outputs = Outputs(app)
     entries: list[Entry] = []
     toolboxes: dict[Group, Toolbox] = {}
     served: dict[Group, list[Entry]] = {}
+    seen: dict[object, Exposed] = {}
     for route in find_exposed(app):
+        check_user_hook(app, config, route.handler, route.place)
         group, output = route.group, outputs.of(route.handler)
         if route.is_global:
+            _check_once(route, seen)
             entries += RouteEntries(app, config, route, describer).compile(output)
             if group is not None:
                 toolboxes[group] = Toolbox(
@@ -52,6 +58,17 @@ def compile_routes(
             served.setdefault(group, []).extend(own)
     endpoints = [_endpoint(app, group, own) for group, own in served.items()]
     return [*entries, *toolboxes.values()], endpoints
+
+
+def _check_once(route: Exposed, seen: dict[object, Exposed]) -> None:
+    """As under /v1 and /v2. The catalog would refuse the name too, but not know this fix."""
+    first = seen.setdefault((id(route.function), route.place, route.declared.get("name")), route)
+    if first is not route:
+        raise DeclarationError(
+            route.place,
+            f"it is registered at {first.routes[0].path} and at {route.routes[0].path}. "
+            "Give one of the routers `opt=mcp_options(hide=True)`.",
+        )
 
 
 def _is_in(path: str, parameter: str) -> bool:

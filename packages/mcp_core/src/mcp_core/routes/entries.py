@@ -32,8 +32,9 @@ from mcp_core.routes.injection import completer, value_of
 from mcp_core.routes.layers import Exposed
 from mcp_core.routes.outputs import Output, media_type_of, returns_nothing
 from mcp_core.routes.parameters import Inputs, Parameter
+from mcp_core.routes.paths import PathError
 from mcp_core.routes.prompts import PromptHandler
-from mcp_core.routes.requests import PathError, RequestMaker
+from mcp_core.routes.requests import RequestMaker
 from mcp_core.routes.variables import Variables, from_text, parse
 from mcp_core.schemas import Arguments, choices_in
 

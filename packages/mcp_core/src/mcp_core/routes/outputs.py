@@ -1,5 +1,7 @@
 """A route's output schema: a promise about its JSON, made only where it can be kept."""
 
+from typing import Any
+
 from litestar import Litestar, Response
 from litestar.enums import MediaType
 from litestar.handlers import HTTPRouteHandler
@@ -108,9 +110,17 @@ def _written(handler: HTTPRouteHandler) -> FieldDefinition | None:
     layers = handler.ownership_layers
     if handler.resolve_response_class() is not Response or 300 <= handler.status_code < 400:
         return None
-    if any(layer.after_request or layer.before_request for layer in layers):
+    if any(layer.after_request or _may_answer(layer.before_request) for layer in layers):
         return None
     return _content(handler)
+
+
+def _may_answer(before_request: Any) -> bool:
+    """Most such hooks only look at the request, and say so with `-> None`."""
+    if before_request is None:
+        return False
+    function = getattr(before_request, "func", before_request)  # Litestar wraps a plain one
+    return getattr(function, "__annotations__", {}).get("return", Any) not in (None, "None")
 
 
 def returns_nothing(handler: HTTPRouteHandler) -> bool:

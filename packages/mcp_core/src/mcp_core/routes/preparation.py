@@ -9,6 +9,7 @@ from litestar.di import Provide
 from litestar.exceptions import HTTPException
 from litestar.exceptions.responses import create_exception_response
 from litestar.types import Logger, Scope
+from litestar.typing import FieldDefinition
 
 from mcp_core.config import Config
 from mcp_core.context import CONTEXT_KEY, RequestContext
@@ -25,7 +26,7 @@ def prepare_app(app_config: AppConfig, config: Config) -> None:
     app_config.after_exception.append(_keep_error)
     app_config.exception_handlers = {PublicError: _as_response, **app_config.exception_handlers}
     app_config.lifespan.append(partial(finishing_tasks, seconds=config.limits.call_seconds))
-    app_config.plugins.append(Exemption())  # last, when the other plugins have added theirs
+    app_config.plugins.append(Exemption(config))  # last, to see the other plugins' middleware
 
 
 async def provide_context(scope: Scope) -> RequestContext:
@@ -37,17 +38,23 @@ def check_context_name(app: Litestar) -> None:
     """A dependency goes before a query parameter of its name, which would then never arrive."""
     for route in app.routes:
         for handler in getattr(route, "route_handlers", ()):
-            field = handler.parsed_fn_signature.parameters.get("ctx")
-            provider = handler.resolve_dependencies()["ctx"].dependency
-            if field is None or field.is_any or provider is not provide_context:
+            providers = handler.resolve_dependencies()
+            if providers["ctx"].dependency is not provide_context:
                 continue
-            kinds = field.inner_types if field.is_union else (field,)
-            if not any(kind.is_subclass_of(RequestContext) for kind in kinds):
+            functions = handler, *providers.values()
+            fields = (each.parsed_fn_signature.parameters.get("ctx") for each in functions)
+            if any(field and not _takes_context(field) for field in fields):
                 raise DeclarationError(
                     str(handler),
                     "`ctx` is the dependency that gives the RequestContext. Rename the parameter, "
-                    'and keep its name in the query with QueryParameter(name="ctx").',
+                    "here or in a dependency, and keep its name in the query with "
+                    'QueryParameter(name="ctx").',
                 )
+
+
+def _takes_context(field: FieldDefinition) -> bool:
+    kinds = field.inner_types if field.is_union else (field,)
+    return field.is_any or any(kind.is_subclass_of(RequestContext) for kind in kinds)
 
 
 def leave_crashes_to_the_server(app: Litestar) -> None:
