@@ -3,7 +3,7 @@
 import pytest
 from litestar.exceptions import PermissionDeniedException
 
-from mcp_core import DeclarationError, Limits
+from mcp_core import DeclarationError, Limits, PublicError
 from tests.support.wire import bearer, http_of, mcp_app, plain_auth, request
 
 PAGE = "https://console.example"
@@ -99,6 +99,34 @@ async def test_a_caller_over_the_rate_is_told_when_to_retry_and_slows_nobody_els
     assert [response.status_code for response in responses] == [200, 200, 429, 200]
     assert 0 < int(responses[2].headers["retry-after"]) <= 3600
     assert "Limits.rate" in responses[2].text
+
+
+@pytest.mark.parametrize(
+    ("subject", "status", "words"),
+    [
+        ("ada", 200, "tools"),
+        ("idle", 403, "Forbidden"),
+        ("nobody", 403, "no account here"),
+        ("barred", 403, "Call us"),
+        ("bug", 500, "Reference"),
+    ],
+)
+async def test_the_apps_guards_meet_the_user_that_the_hook_found(subject, status, words):
+    def find(ctx):
+        faults = {"barred": PublicError("Call us"), "bug": KeyError("secret")}
+        if ctx.user in faults:
+            raise faults[ctx.user]
+        return {"ada": {"is_active": True}, "idle": {"is_active": False}}.get(ctx.user)
+
+    def active(connection, handler):
+        if not connection.user["is_active"]:
+            raise PermissionDeniedException
+
+    async with http_of(mcp_app(auth=plain_auth(), user=find, app={"guards": [active]})) as http:
+        response = await http.post("/mcp", **listing(**bearer(subject)))
+    assert response.status_code == status
+    assert words in response.text
+    assert "secret" not in response.text
 
 
 async def test_strangers_are_counted_by_address_except_on_loopback():

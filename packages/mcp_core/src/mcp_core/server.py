@@ -7,6 +7,7 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 from litestar.exceptions import HTTPException
+from mcp_types import INTERNAL_ERROR
 
 from app_kit.audit import audit
 from app_kit.locales import Translations
@@ -32,6 +33,8 @@ from mcp_core.telemetry import Telemetry
 CRASHES_KEY = "mcp_crashes"
 """Where the test client puts a dict in the scope, to get each crash by its reference."""
 
+_SUBJECT_KEY = "mcp_subject"
+
 logger = logging.getLogger("moorage.mcp")
 
 E = TypeVar("E", bound=Entry)
@@ -53,7 +56,7 @@ class Server:
         self.translations = translations
         self.live = live
         self._telemetry = Telemetry() if Telemetry.is_configured() else None
-        self._is_plain = not any((config.user, config.context, config.locale, self._telemetry))
+        self._is_plain = not any((config.context, config.locale, self._telemetry))
         self._info = {"name": config.name, "version": config.version}
 
         tools = [tool for tool in catalog.tools.values() if tool.is_root or not config.toolboxes]
@@ -83,11 +86,26 @@ class Server:
             return await method(ctx)
         return await self._telemetry.observe(ctx, lambda: method(ctx))
 
+    async def find_user(self, ctx: RequestContext) -> None:
+        """Replace the token's subject with the app's own user, as its guards expect."""
+        if self.config.user is None or ctx.token is None:
+            return
+        scope: Any = ctx.scope
+        scope["user"] = scope.setdefault(_SUBJECT_KEY, ctx.user)  # it may have run before
+        try:
+            user = await settle(self.config.user(ctx))
+        except Exception as error:
+            failure = await self.classify(ctx, error)
+            if isinstance(failure, CrashError):
+                raise ProtocolError(str(failure), INTERNAL_ERROR, status=500) from error
+            if isinstance(failure, PublicError):
+                raise ChallengeError(detail=str(failure), status_code=403) from error
+            raise
+        if user is None:
+            raise ChallengeError(detail="This user has no account here.", status_code=403)
+        scope["user"] = user
+
     async def run_hooks(self, ctx: RequestContext) -> None:
-        if self.config.user is not None and ctx.token is not None:
-            if (user := await settle(self.config.user(ctx))) is None:
-                raise ChallengeError(detail="This user has no account here.", status_code=403)
-            ctx.scope["user"] = user
         if self.config.context is not None:
             ctx.context = await settle(self.config.context(ctx))
         if self.config.locale is not None:

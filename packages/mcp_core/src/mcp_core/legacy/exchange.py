@@ -68,7 +68,6 @@ async def _result(ctx: RequestContext) -> Result:
     method = _METHODS.get(ctx.method)
     if method is None:  # with status 200: here, 404 would mean that the session is gone
         raise ProtocolError(f"Method not found: {ctx.method:.100}", METHOD_NOT_FOUND)
-    user = ctx.scope.get("user")
     try:
         while True:
             try:
@@ -77,8 +76,7 @@ async def _result(ctx: RequestContext) -> Result:
             except InputRequired:
                 pass  # wait outside this block, which would keep the handler's frames alive
             ctx.interview, ctx.params = await put_questions(ctx), ctx.params_as_sent()
-            if user is not None:  # the `user` hook has replaced it, and is about to run again
-                ctx.scope["user"] = user
+            await ctx.server.find_user(ctx)  # the account may have been closed meanwhile
     except ProtocolError as error:
         if isinstance(error, MissingResourceError):
             error.code = RESOURCE_NOT_FOUND

@@ -1,4 +1,4 @@
-"""What a request passes before its body is read: host, origin, token, rate and guards."""
+"""What a request passes before its body is read: host, origin, token, rate, user and guards."""
 
 from typing import Any
 
@@ -48,6 +48,8 @@ class Admission:
                 await self._count(caller, self._limits.rate, "rate")
             elif address := ctx.address:
                 await self._count(address, self._limits.anonymous_rate, "anonymous_rate")
+            if self._server.config.user is not None:
+                await self._server.find_user(ctx)
             if scope["route_handler"].resolve_guards():
                 await scope["route_handler"].authorize_connection(ctx.connection)
         except ProtocolError as error:
