@@ -1,4 +1,5 @@
 import copy
+import re
 
 import pytest
 
@@ -105,10 +106,24 @@ def test_a_respelled_name_is_mapped_back_at_every_depth():
     assert "Send one" in problem(arguments, {"filter_a_2": [], "filter[a]": []})
 
 
-def test_a_pattern_written_for_python_is_enforced():
-    arguments = one({"type": "string", "pattern": r"\A[a-z]+\Z"})
-    assert arguments.check({"a": "abc"})
-    assert "must match" in problem(arguments, {"a": "abc\n"})
+@pytest.mark.parametrize(
+    ("pattern", "good", "bad"),
+    [
+        (r"\A[a-z]+\Z", "abc", "abc\n"),
+        (r"^\w+$", "José_2", "a b"),
+        (r"^[\w.-]+$", "Zoë-1.0", "a/b"),
+        (r"^\W[^\w]$", "--", "éé"),
+        (r"^a{,2}$", "aa", "aaa"),
+        (r"^[^]]+[]]$", "a]", "]]"),
+        (r"^\\w\[\w\]$", r"\w[é]", "a[é]"),
+    ],
+)
+def test_a_pattern_written_for_python_is_enforced_as_python_reads_it(pattern, good, bad):
+    assert re.search(pattern, good)
+    assert not re.search(pattern, bad)
+    arguments = one({"type": "string", "pattern": pattern})
+    assert arguments.check({"a": good})
+    assert "must match" in problem(arguments, {"a": bad})
 
 
 @pytest.mark.parametrize(

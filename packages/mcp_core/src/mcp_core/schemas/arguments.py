@@ -1,6 +1,5 @@
 """A tool's arguments: the schema that is enforced, the one that is published, and the check."""
 
-import re
 from collections.abc import Callable, Collection
 from functools import cached_property
 from itertools import islice
@@ -10,11 +9,12 @@ import jsonschema_rs
 from mcp.shared.inbound import find_invalid_x_mcp_header, x_mcp_header_map
 
 from mcp_core.errors import ArgumentError, DeclarationError
+from mcp_core.schemas.patterns import respell_patterns
 from mcp_core.schemas.problems import MAX_PROBLEMS, Problems, name_unknown
 from mcp_core.schemas.publishing import Describe, draft, finish, respellings
 from mcp_core.schemas.repair import Repair, whole
 from mcp_core.schemas.shapes import Shape, for_member
-from mcp_core.schemas.walk import Schema, map_subschemas, types_in
+from mcp_core.schemas.walk import Schema, types_in
 
 
 class Arguments:
@@ -37,7 +37,7 @@ class Arguments:
         takes: Callable[[str], bool] | None = None,
     ) -> None:
         closed = {"additionalProperties": schema.get("additionalProperties", False)}
-        self.schema = schema if as_written else _ecma(schema) | closed
+        self.schema = schema if as_written else respell_patterns(schema) | closed
         try:
             self._is_valid = jsonschema_rs.validator_for(
                 self.schema, validate_formats=False, offline=True
@@ -123,13 +123,3 @@ def _is_integer(schema: Schema) -> bool:
     members = [schema, *schema.get("anyOf", ()), *schema.get("oneOf", ())]
     types = {kind for each in members if isinstance(each, dict) for kind in types_in(each)}
     return "integer" in types and "number" not in types
-
-
-def _ecma(schema: Schema) -> Schema:
-    r"""Patterns written for Python may end in `\Z`, which JSON Schema spells `$`."""
-    schema = map_subschemas(schema, _ecma)
-    if isinstance(schema.get("pattern"), str):
-        schema["pattern"] = re.sub(
-            r"\\.", lambda m: "$" if m[0] == r"\Z" else m[0], schema["pattern"]
-        )
-    return schema
