@@ -45,7 +45,7 @@ class ToolResults:
         self._max_bytes = max_bytes
         self._uri = f"tool://{name}"
 
-    def __call__(self, answer: Answer) -> Result:
+    def convert(self, answer: Answer) -> Result:
         if answer.status >= 300:
             result = self._notice(answer, "Nothing was followed." if answer.status != 304 else "")
         elif answer.spool is not None:

@@ -65,9 +65,8 @@ class Call:
             raise PathError("Invalid arguments. The path that they make is reserved.")
         return exchange
 
-    async def answer(self, ctx: RequestContext, values: Mapping[str, Any]) -> Answer:
+    def answer(self, exchange: Exchange) -> Answer:
         """Raises for a refusal and for a crash."""
-        exchange = await self.exchange(ctx, values)
         status, size, body = exchange.status, exchange.size, b"".join(exchange.chunks)
         content_type, notes = b"", []
         for name, value in exchange.headers:

@@ -97,13 +97,14 @@ class RouteEntries:
             options = replace(options, behaviour=frozenset(_IMPLIED.get(method, ())))
         ignores = self._config.unknown_arguments == "ignore"
         arguments = Arguments(self._inputs.schema(), self._place, ignore_unknown=ignores)
-        check, answer = arguments.check, self._call(method).answer
-        convert = ToolResults(
+        call = self._call(method)
+        results = ToolResults(
             name, output, options.max_bytes, is_void=returns_nothing(self._route.handler)
         )
 
         async def invoke(ctx: RequestContext, given: dict[str, Any]) -> Result:
-            return convert(await answer(ctx, check(given)))
+            done = await call.exchange(ctx, arguments.check(given))
+            return results.convert(call.answer(done))
 
         return ToolEntry(
             **self._shared(name, options),
@@ -116,14 +117,14 @@ class RouteEntries:
         template = parse_template(uri, self._place)
         variables = Variables(template, self._inputs, self._route.routes[0], self._place)
         mime_type, max_bytes = self._options.mime_type, self._options.max_bytes
-        answer = self._call("GET", mime_type).answer
+        call = self._call("GET", mime_type)
 
         async def invoke(ctx: RequestContext, given: dict[str, Any]) -> Result:
             try:
-                response = await answer(ctx, variables.values(ctx, given))
+                done = await call.exchange(ctx, variables.values(ctx, given))
             except PathError:
                 raise NotFoundError("Resource not found") from None
-            return read_result(response, ctx.params["uri"], mime_type, max_bytes)
+            return read_result(call.answer(done), ctx.params["uri"], mime_type, max_bytes)
 
         listed = mime_type or media_type_of(self._route.handler)
         options = replace(self._options, mime_type=listed, ui=None, visibility="both")

@@ -77,7 +77,11 @@ class Exchange:
             self.headers = message.get("headers", ())
         elif message["type"] == "http.response.body":
             if not self.is_over:
-                self._keep(message.get("body", b""))
+                self.size += len(chunk := message.get("body", b""))
+                if self.spools_for is not None and self.size > _HELD_BYTES:
+                    self._spool(chunk, self.spools_for)
+                else:
+                    self.chunks.append(chunk)
             if message.get("more_body"):
                 if self.size > self._limit:
                     self._end()
@@ -85,17 +89,13 @@ class Exchange:
             else:
                 self._end()
 
-    def _keep(self, chunk: bytes) -> None:
-        self.size += len(chunk)
-        if self.spool is not None:
-            self.spool.write(chunk)
-        elif self.spools_for is not None and self.size > _HELD_BYTES:
-            self.spool = Spool(self.spools_for)
-            for each in (*self.chunks, chunk):
+    def _spool(self, chunk: bytes, ctx: RequestContext) -> None:
+        if self.spool is None:
+            self.spool = Spool(ctx)
+            for each in self.chunks:
                 self.spool.write(each)
             self.chunks.append(chunk[:_HELD_BYTES])
-        else:
-            self.chunks.append(chunk)
+        self.spool.write(chunk)
 
     def _end(self) -> None:
         self.is_over = True

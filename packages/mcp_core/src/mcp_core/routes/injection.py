@@ -188,7 +188,7 @@ def completer(
     provided = like.resolve_dependencies() if like else app.dependencies
     hints = get_fn_type_hints(function.func if isinstance(function, partial) else function)
     wanted: dict[str, Any] = {}
-    own = []
+    own: list[str] = []
     for name, parameter in inspect.signature(function).parameters.items():
         annotation = hints.get(name, Any)
         if name in provided or _reserved_name(annotation):
