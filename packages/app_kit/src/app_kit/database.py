@@ -18,6 +18,7 @@ from sqlalchemy.ext.asyncio import (
 )
 
 WAIT = 30  # seconds, for a free connection or for SQLite's write lock
+POOL = 20  # opened on demand and kept: under load, an overflow would reconnect every few queries
 
 
 class Database:
@@ -32,9 +33,9 @@ class Database:
         self.is_sqlite = url.startswith("sqlite:///")
         if self.is_sqlite:
             path = Path(url.removeprefix("sqlite:///")).expanduser().absolute()
-            self.engine = _sqlite(path, "BEGIN", pool_size=5, max_overflow=15)
+            self.engine = _sqlite(path, "BEGIN", pool_size=POOL)
             # With one connection the pool is a fair queue, where SQLite's own waiting is polling.
-            self.write_engine = _sqlite(path, "BEGIN IMMEDIATE", pool_size=1, max_overflow=0)
+            self.write_engine = _sqlite(path, "BEGIN IMMEDIATE", pool_size=1)
         elif url.startswith(("postgresql://", "postgres://")):
             self.engine = self.write_engine = _postgresql(url)
         else:
@@ -93,8 +94,8 @@ def _postgresql(url: str) -> AsyncEngine:
     engine = create_async_engine(
         "postgresql+asyncpg://",
         connect_args={"dsn": url, "timeout": 10},  # asyncpg reads libpq's options, like `sslmode`
-        pool_size=10,
-        max_overflow=10,
+        pool_size=POOL,
+        max_overflow=0,
         pool_timeout=WAIT,
         pool_recycle=300,
         hide_parameters=True,
@@ -109,14 +110,15 @@ def _postgresql(url: str) -> AsyncEngine:
     return engine
 
 
-def _sqlite(path: Path, begin: str, **pool: int) -> AsyncEngine:
+def _sqlite(path: Path, begin: str, pool_size: int) -> AsyncEngine:
     engine = create_async_engine(
         URL.create("sqlite+aiosqlite", database=str(path)),
         # The driver's own BEGIN comes too late for savepoints, reads and schema changes.
         connect_args={"isolation_level": None, "timeout": WAIT},
+        pool_size=pool_size,
+        max_overflow=0,
         pool_timeout=WAIT,
         hide_parameters=True,
-        **pool,
     )
 
     @event.listens_for(engine.sync_engine, "do_connect")
