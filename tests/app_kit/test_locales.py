@@ -57,6 +57,34 @@ def test_a_later_directory_wins_entry_by_entry(tmp_path):
     assert [translations.gettext("fr", text) for text in ("Room", "Email")] == ["Pièce", "E-mail"]
 
 
+def test_built_in_messages_lie_beneath_the_others_and_add_no_locale(tmp_path):
+    library = folder(tmp_path / "library", fr=FRENCH, de='msgid "Room"\nmsgstr "Raum"')
+    mine = folder(tmp_path / "mine", fr_CA='msgid "Email"\nmsgstr "Courriel"')
+    translations = Translations(mine, built_in=library)
+    assert translations.locales == ("en", "fr-CA")
+    assert translations.negotiate("de") == "en"
+    texts = [translations.gettext("fr-CA", text) for text in ("Room", "Email")]
+    assert texts == ["Salle de réunion", "Courriel"]
+    assert Translations(default="de", built_in=library).gettext("de", "Room") == "Raum"
+
+
+@pytest.mark.parametrize(
+    ("names", "fix"),
+    [
+        (["messages.po"], "messages.po: name it for its locale"),
+        (["fr.po", "fr (1).po"], r"\(1\).po: name it for its locale"),
+        (["pt-BR.po", "pt_br.po"], "pt-BR.po has the same locale"),
+        (["fr/LC_MESSAGES/messages.po"], r"messages.po: move it to .*/fr\.po"),
+    ],
+)
+def test_a_file_that_would_never_be_served_is_refused(tmp_path, names, fix):
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    with pytest.raises(TranslationError, match=fix):
+        Translations(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("header", "locale"),
     [
@@ -93,8 +121,9 @@ def test_a_byte_order_mark_and_windows_line_ends_change_nothing(tmp_path):
         (FRENCH.replace('msgstr "E-mail"', ""), 9),
         (FRENCH.replace('msgid "Email"', 'msgit "Email"'), 9),
         (FRENCH.encode("cp1252"), 7),
+        (FRENCH + '\nmsgid "Desk"\nmsgstr "Bureau"\n', 19),
     ],
-    ids=["open quote", "curly quotes", "no msgstr", "misspelling", "not UTF-8"],
+    ids=["open quote", "curly quotes", "no msgstr", "misspelling", "not UTF-8", "twice"],
 )
 def test_a_broken_file_is_refused_with_its_name_and_line(tmp_path, saved, line):
     with pytest.raises(TranslationError, match=rf"fr\.po, line {line}: "):

@@ -8,14 +8,13 @@ from textwrap import shorten
 
 import click
 
-from app_kit.locales import Translations, read_catalog
+from app_kit.locales import LOCALE, Translations, catalog_files, read_catalog, spelled
 from mcp_core.cli import po
 from mcp_core.cli.messages import Messages
 from mcp_core.cli.project import app_module, app_package, current_app, folder_of, shown
 from mcp_core.inprocess import plugin_of
 from mcp_core.plugin import MCPPlugin
 
-_LOCALE = re.compile(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*")
 _PLACEHOLDER = re.compile(r"\{\w*(?=[}:!.\[])|%\(\w+\)")
 
 
@@ -33,21 +32,18 @@ def extract(new: Sequence[str], keys: bool) -> None:
     folder = _folder(plugin)
     folder.mkdir(parents=True, exist_ok=True)
     for locale in new:
-        if not _LOCALE.fullmatch(locale):
+        if not LOCALE.fullmatch(locale):
             raise click.BadParameter(f"{locale!r} is not like fr or pt-BR.", param_hint="--locale")
-    for locale in new:
-        if _tag(locale) not in map(_tag, (path.stem for path in _files(folder))):
+        if spelled(locale) not in catalog_files(folder):
             po.create(folder / f"{locale}.po")
-    if not _files(folder):
+    if not (paths := catalog_files(folder)):
         raise click.ClickException(f"{shown(folder)} has no .po file. Start one: --locale fr")
 
     messages = _messages(plugin)
-    catalogs = {path: read_catalog(path) for path in _files(folder)}
-    languages = {_tag(path.stem) for path in catalogs}
-    for path, catalog in catalogs.items():
-        locale = _locale(plugin.translations, path)
+    for locale, path in paths.items():
+        catalog = read_catalog(path)
         wanted = _needed(plugin.translations, locale, messages) | (messages.keys if keys else {})
-        if "-" in locale and locale.partition("-")[0] in languages:
+        if "-" in locale and locale.partition("-")[0] in paths:
             wanted = {}  # fr-CA holds only what differs from fr
         lacking = {
             msgid: place
@@ -73,7 +69,7 @@ def check() -> None:
     """Fail if a locale lacks a translation, and so would mix languages."""
     plugin = plugin_of(current_app())
     folder, messages = _folder(plugin), _messages(plugin)
-    paths = {_locale(plugin.translations, path): path for path in _files(folder)}
+    paths = catalog_files(folder)
     failed = False
     for locale in plugin.translations.locales:
         path = paths.get(locale, folder / f"{locale}.po")
@@ -129,18 +125,6 @@ def _folder(plugin: MCPPlugin) -> Path:
         fix = 'Give MCPPlugin a folder for .po files: locales=Path(__file__).parent / "locales"'
         raise click.ClickException(fix)
     return Path(plugin.locales)
-
-
-def _files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("[!.]*.po"))
-
-
-def _tag(name: str) -> str:
-    return name.replace("_", "-").lower()
-
-
-def _locale(known: Translations, path: Path) -> str:
-    return next(locale for locale in known.locales if _tag(locale) == _tag(path.stem))
 
 
 def _placeholders(text: str) -> set[str]:
