@@ -34,6 +34,7 @@ async def test_a_failing_optional_part_is_reported_and_the_app_stays_ready(datab
     assert await probe(database_url, bus=broken) == (200, degraded)
 
 
-async def test_without_its_database_the_app_is_alive_and_not_ready():
+async def test_without_its_database_the_app_is_alive_and_not_ready(caplog):
     url = f"postgresql://nobody@127.0.0.1:{free_port()}/nothing"
     assert await probe(url) == (503, {"status": "down", "database": "down"})
+    assert "The database check failed: ConnectionRefusedError" in caplog.text

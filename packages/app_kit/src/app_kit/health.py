@@ -1,6 +1,7 @@
 """`/health/live` and `/health/ready`, for an orchestrator or a load balancer."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 
 from litestar import Response, Router, get
@@ -11,6 +12,8 @@ from app_kit.database import Database
 Check = Callable[[], Awaitable[bool]]
 
 _TIMEOUT = 2.0
+
+logger = logging.getLogger(__name__)
 
 
 def health_routes(database: Database, optional: Mapping[str, Check] | None = None) -> Router:
@@ -28,7 +31,7 @@ def health_routes(database: Database, optional: Mapping[str, Check] | None = Non
 
     @get("/ready")
     async def ready() -> Response[dict[str, str]]:
-        results = await asyncio.gather(*map(_passes, checks.values()))
+        results = await asyncio.gather(*map(_passes, checks, checks.values()))
         parts = {name: "ok" if ok else "degraded" for name, ok in zip(checks, results, strict=True)}
         if not results[0]:
             return Response({"status": "down", **parts, "database": "down"}, status_code=503)
@@ -43,9 +46,10 @@ def health_routes(database: Database, optional: Mapping[str, Check] | None = Non
     )
 
 
-async def _passes(check: Check) -> bool:
+async def _passes(name: str, check: Check) -> bool:
     try:
         async with asyncio.timeout(_TIMEOUT):
             return await check()
-    except Exception:
+    except Exception as error:
+        logger.warning("The %s check failed: %r", name, error)  # the answer is public: no cause
         return False

@@ -2,9 +2,8 @@
 
 import logging
 import sys
-import time
 from collections.abc import Mapping
-from functools import lru_cache
+from datetime import UTC, datetime
 from typing import Any, TextIO
 
 import msgspec
@@ -25,6 +24,7 @@ _FLOORS = {
 }
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 _encode = msgspec.json.Encoder(enc_hook=str).encode
+_now = datetime.now
 
 
 def log_config(log_format: str, level: str) -> dict[str, Any]:
@@ -48,16 +48,20 @@ class JSONLines(logging.StreamHandler[TextIO]):
     """Writes a record, with its `extra` fields, as one JSON object."""
 
     def format(self, record: logging.LogRecord) -> str:
+        at = datetime.fromtimestamp(record.created, UTC)
+        line = {"time": at, "level": record.levelname.lower(), "logger": record.name}
         extra = {key: value for key, value in vars(record).items() if key not in _STANDARD}
+        if record.name == AUDIT and "fields" in extra:  # the same line as `write_event` writes
+            return _json(line | {"event": extra.get("event"), **extra["fields"]})
         if record.exc_info:
             extra["exception"] = logging.Formatter().formatException(record.exc_info)
-        level = record.levelname.lower()
-        return _json(record.created, level, record.name, {"message": record.getMessage(), **extra})
+        return _json(line | {"message": record.getMessage(), **extra} | line)
 
     def write_event(self, event: str, fields: Mapping[str, object]) -> None:
         """Write an audit line without building a record, which costs more than the write."""
+        line = {"time": _now(UTC), "level": "info", "logger": AUDIT, "event": event, **fields}
         try:
-            self.stream.write(_json(time.time(), "info", AUDIT, {"event": event, **fields}) + "\n")
+            self.stream.write(_json(line) + "\n")
         except OSError:
             self.handleError(logging.makeLogRecord({"msg": event}))
 
@@ -80,15 +84,15 @@ class _NoQuery(logging.Filter):
         return True
 
 
-def _json(at: float, level: str, logger: str, fields: Mapping[str, object]) -> str:
-    moment = f"{_second(int(at))}.{int(at % 1 * 1000):03}Z"
-    line = {"time": moment, "level": level, "logger": logger, **fields}
+def _json(line: Mapping[str, object]) -> str:
     try:
         return _encode(line).decode()
     except (TypeError, ValueError):  # a lone surrogate, or a key that JSON cannot hold
-        return _encode({key: ascii(value).strip("'") for key, value in line.items()}).decode()
+        return _encode({key: _encodable(value) for key, value in line.items()}).decode()
 
 
-@lru_cache(maxsize=1)
-def _second(timestamp: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(timestamp))
+def _encodable(value: object) -> object:
+    try:
+        return msgspec.Raw(_encode(value))
+    except (TypeError, ValueError):
+        return str(value).encode(errors="backslashreplace").decode()

@@ -34,6 +34,7 @@ def serve(factory: str, settings: Settings, *, host: str, reload: Sequence[Path]
     uvicorn.run(
         f"{__name__}:{start_worker.__name__}",
         factory=True,
+        http="app_kit.heads:BoundedHeads",
         host=host,
         port=settings.port,
         workers=settings.workers,
@@ -47,12 +48,13 @@ def serve(factory: str, settings: Settings, *, host: str, reload: Sequence[Path]
         timeout_graceful_shutdown=settings.shutdown_timeout,
         reload=bool(reload),
         reload_dirs=[str(directory) for directory in reload] or None,
-        reload_includes=["*.po", "*.html", "*.css", "*.js"] if reload else None,
+        reload_includes=["*.po", "*.html", "*.css", "*.js", "*.svg"] if reload else None,
     )
 
 
 def start_worker() -> "Litestar":
     """Make the app, in each process that serves it."""
+    logging.captureWarnings(True)  # or they would be the only lines that are not JSON
     flush = _start_telemetry()
     try:
         app: Litestar = resolve_name(os.environ[_FACTORY])()
