@@ -3,7 +3,7 @@ from contextlib import aclosing
 
 import pytest
 
-from app_kit import rates
+from app_kit import rates, shared_rates
 from app_kit.rates import RateLimiter, parse_rate
 
 
@@ -63,7 +63,7 @@ def test_a_wrong_rate_is_refused_with_an_example():
 
 
 async def test_workers_share_one_count_and_keep_their_own_through_an_outage(redis, monkeypatch):
-    monkeypatch.setattr(rates, "_REDIS_RETRY", 0.05)
+    monkeypatch.setattr(shared_rates, "RETRY_AFTER", 0.05)
     async with aclosing(RateLimiter(redis.url)) as one, aclosing(RateLimiter(redis.url)) as two:
         assert [await allowed(worker, 6, "10/hour", "ada") for worker in (one, two)] == [6, 4]
         await asyncio.to_thread(redis.stop)
