@@ -15,6 +15,7 @@ class ShopSettings(Settings, frozen=True, kw_only=True):
     currency: Annotated[str, Meta(pattern="^[A-Z]{3}$", description="Use a code like EUR.")] = "EUR"
     open: bool = False
     motto: str = ""
+    sizes: list[int] | None = None
 
 
 @pytest.fixture
@@ -38,6 +39,12 @@ def test_text_becomes_the_type_of_its_field(load):
     settings = load(OPEN="true", PORT="9000", PREVIOUS_SECRET_KEYS="b, a,", LOG_LEVEL="DEBUG")
     assert (settings.open, settings.port, settings.log_level) == (True, 9000, "debug")
     assert settings.secret_keys == (SECRET, "b", "a")
+    assert load(SIZES="1, 2").sizes == [1, 2]
+
+
+def test_a_line_break_after_a_value_is_no_part_of_it(load):
+    settings = load(SECRET_KEY=f"{SECRET}\n", PORT="9000\r", REDIS_URL="\r")
+    assert (settings.secret_key, settings.port, settings.redis_url) == (SECRET, 9000, None)
 
 
 def test_the_environment_wins_over_dotenv_which_wins_over_generated_values(load):
@@ -78,6 +85,8 @@ def test_dotenv_reads_the_same_however_it_was_saved(load, saved):
         (b'PORT=1\n\nMOTTO="hunter2\n', ".env, line 3"),
         (b"MOTTO: hunter2\n", ".env, line 1"),
         (b"PORT=1\nhunter2\n", ".env, line 2"),
+        ("PORT=1\nMOTTO=“hunter2”".encode(), "line 2: replace the curly quotes"),
+        (b"database_url=postgresql://a:hunter2@db/x", "DATABASE_URL is written database_url"),
     ],
 )
 def test_a_broken_dotenv_is_refused_with_its_cause(load, saved, message):
@@ -104,6 +113,8 @@ def test_every_missing_setting_is_named_with_its_fix(load):
         ("DATABASE_URL", "mysql://me:hunter2@db/shop", "postgresql://"),
         ("DATABASE_URL", "sqlite:///:memory:", "sqlite:///file"),
         ("REDIS_URL", "cache:6379", "redis://"),
+        ("REDIS_URL", "redis://:hunter2/x@cache", "redis://"),
+        ("OPEN", "maybe", "true or false"),
         ("TRUSTED_PROXIES", "caddy", "addresses or networks"),
         ("PORT", "70000", "<= 65535"),
         ("LOG_FORMAT", "xml", "json or text"),

@@ -11,7 +11,9 @@ import secrets
 from collections.abc import Mapping
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from urllib.parse import urlsplit
 
 import msgspec
 from dotenv import dotenv_values, set_key
@@ -24,6 +26,7 @@ from app_kit.urls import canonical_url, is_loopback
 GENERATED = "generated.env"
 _DATA_DIR = Path(".data")
 _MAKE_A_SECRET = "Set it to the output of `openssl rand -hex 32`."
+_CURLY_QUOTES = ("\u2018", "\u201c", "\u201e")
 _PLACEHOLDER = re.compile(r"change.?(me|this|it)|replace.?me|placeholder|example|insecure|your.?se")
 
 
@@ -68,7 +71,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             raise SettingsError(
                 "DATABASE_URL is wrong. Use postgresql://user:password@host/name or sqlite:///file."
             )
-        if self.redis_url and not self.redis_url.startswith(("redis://", "rediss://")):
+        if self.redis_url and not _is_redis_url(self.redis_url):
             raise SettingsError("REDIS_URL is wrong. Use redis://host:6379, or rediss:// for TLS.")
         try:
             for proxy in set(self.trusted_proxies) - {"*"}:
@@ -94,6 +97,7 @@ S = TypeVar("S", bound=Settings)
 def load_settings(cls: type[S]) -> S:
     """Read `cls` from the environment, `.env` and the generated secrets."""
     values = environment()
+    miswritten = {name.upper(): name for name in _without_empty(read_env_file(Path(".env")))}
     fields: dict[str, Any] = {}
     problems = []
     for field in msgspec.structs.fields(cls):
@@ -101,10 +105,13 @@ def load_settings(cls: type[S]) -> S:
         try:
             if name in values:
                 fields[field.name] = _convert(values[name], field)
+            elif name in miswritten:  # it would quietly take its default
+                problems.append(f"{name} is written {miswritten[name]} in .env. Use capitals.")
             elif field.required:
                 problems.append(f"{name} is not set. {_fix(field)}")
         except msgspec.ValidationError as error:
             expected = f"{error}." if str(error).startswith("Expected") else ""
+            expected = "Use true or false." if "`bool" in expected else expected
             problems.append(f"{name} is wrong. {_fix(field) or expected}")
     if problems:
         raise SettingsError("\n".join(problems))
@@ -137,11 +144,15 @@ def read_env_file(path: Path) -> dict[str, str | None]:
     except OSError as error:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
     for binding in parse_stream(io.StringIO(text)):
+        source = binding.original.string
+        line = binding.original.line + source.removesuffix(source.lstrip()).count("\n")
         # python-dotenv skips such a line, and the setting would quietly take its default.
         if binding.error or (binding.key and binding.value is None):
-            source = binding.original.string
-            line = binding.original.line + source.removesuffix(source.lstrip()).count("\n")
             raise SettingsError(f"{path}, line {line}: write NAME=value, and close any quote.")
+        if binding.key and source.partition("=")[2].lstrip().startswith(_CURLY_QUOTES):
+            raise SettingsError(
+                f"{path}, line {line}: replace the curly quotes with straight ones."
+            )
     return dotenv_values(stream=io.StringIO(text))
 
 
@@ -179,13 +190,23 @@ def checked_url(name: str, value: str) -> str:
 
 
 def _without_empty(variables: Mapping[str, str | None]) -> dict[str, str]:
-    return {name: value for name, value in variables.items() if value}
+    # A secret that was saved with `echo`, or on Windows, ends in a line break.
+    return {name: text for name, value in variables.items() if (text := (value or "").strip())}
+
+
+def _is_redis_url(url: str) -> bool:
+    try:
+        return url.startswith(("redis://", "rediss://")) and urlsplit(url).port != 0
+    except ValueError:
+        return False
 
 
 def _convert(text: str, field: FieldInfo) -> Any:
-    kind = get_args(field.type)[0] if get_origin(field.type) is Annotated else field.type
+    kind = field.type
+    while get_origin(kind) in (Annotated, Union, UnionType):
+        kind = get_args(kind)[0]
     value: object = text
-    if get_origin(kind) is tuple:
+    if get_origin(kind) in (tuple, list, set, frozenset):
         value = [item.strip() for item in text.split(",") if item.strip()]
     elif get_origin(kind) is Literal and text not in get_args(kind):
         value = text.lower()
