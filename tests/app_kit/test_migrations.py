@@ -2,6 +2,7 @@ import asyncio
 import sys
 
 import pytest
+import sqlalchemy as sa
 from sqlalchemy import Column, ForeignKey, Integer, String, Table, inspect, text
 
 from app_kit.database import Database, UTCDateTime, named_metadata
@@ -70,6 +71,31 @@ async def test_a_written_revision_matches_the_models_until_they_change(first, da
     assert not await first.is_behind(database)
     assert await first.write_revision("Nothing") is None
     assert await shop(first.directory, name_is_optional=False).differences(database) != []
+
+
+class Code(sa.TypeDecorator):
+    impl, cache_ok = String, True
+
+
+async def test_a_revision_with_defaults_and_an_apps_own_type_runs_on_both(first, database):
+    await stock(first, database)
+    shelves = first.metadata.tables["shelves"]
+    shelves.append_column(Column("full", sa.Boolean, nullable=False, server_default=sa.false()))
+    shelves.append_column(Column("seen_at", UTCDateTime, server_default=sa.func.now()))
+    shelves.append_column(Column("code", Code(8)))
+    await first.write_revision("Add columns")
+    await first.upgrade(database)
+    unfilled = 'SELECT id FROM shelves WHERE NOT "full" AND seen_at IS NOT NULL'
+    assert await execute(database, unfilled) == [1]
+
+
+@pytest.mark.filterwarnings("ignore:Revision 0002 is present more than once")
+async def test_two_migrations_of_one_number_are_refused_with_the_fix(first, tmp_path):
+    write_second(first, "pass")
+    (first.directory / "0002_by_hand.py").rename(first.directory / "0002_theirs.py")
+    write_second(first, "pass")
+    with pytest.raises(MigrationError, match=r"0002, 0002\. Renumber one"):
+        await first.upgrade(Database(f"sqlite:///{tmp_path}/db"))
 
 
 async def test_altering_a_table_keeps_the_rows_that_refer_to_it(first, database):

@@ -1,6 +1,7 @@
 """Alembic migrations that ship inside a package, as one folder of revisions."""
 
 import asyncio
+import re
 import tempfile
 import threading
 from argparse import Namespace
@@ -9,12 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+import click
 from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.autogenerate.api import AutogenContext
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, MetaData, event, text
+from sqlalchemy import Connection, False_, MetaData, True_, event, text
 
 from app_kit.database import Database, UTCDateTime
 
@@ -24,8 +27,8 @@ _ADVISORY_LOCK = 0x6D6F6F72  # any number that every process agrees on
 _alembic = threading.Lock()  # Alembic keeps the running migration in module globals
 
 
-class MigrationError(Exception):
-    """A migration was refused, and the database is as it was."""
+class MigrationError(click.ClickException):
+    """A migration was refused, and the database is as it was. A command prints it plainly."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,9 @@ class Migrations:
             self._upgrade(connection)
             if not compare_metadata(self._context(connection), self.metadata):
                 return None
-            number = f"{len(self._revisions()) + 1:04}"
+            # Not their count: old revisions may have been squashed.
+            numbers = [int(each) for each in self._revisions() if re.fullmatch(r"\d{4}", each)]
+            number = f"{max(numbers, default=0) + 1:04}"
             command.revision(self._config(connection), message, autogenerate=True, rev_id=number)
             return next(self.directory.glob(f"{number}_*.py"))
 
@@ -89,6 +94,11 @@ class Migrations:
     def _revisions(self) -> list[str]:
         """Newest first."""
         scripts = ScriptDirectory.from_config(self._config())
+        if len(heads := scripts.get_heads()) > 1:
+            raise MigrationError(
+                f"Two migrations in {self.directory} follow the same one, as after a merge: "
+                f"{', '.join(sorted(heads))}. Renumber one, with the other as its down_revision."
+            )
         return [script.revision for script in scripts.walk_revisions()]
 
     def _context(self, connection: Connection) -> MigrationContext:
@@ -102,7 +112,7 @@ class Migrations:
                 "target_metadata": self.metadata,
                 "version_table": self.version_table,
                 "render_as_batch": True,  # SQLite alters a table by copying it
-                "render_item": _render_type,
+                "render_item": _render,
             },
         )
         for option, value in {
@@ -114,8 +124,15 @@ class Migrations:
         return config
 
 
-def _render_type(kind: str, item: object, _: object) -> str | Literal[False]:
-    return kind == "type" and isinstance(item, UTCDateTime) and "sa.DateTime(timezone=True)"
+def _render(kind: str, item: object, context: AutogenContext) -> str | Literal[False]:
+    """What Alembic would write in a form that fails to run. False leaves the item to it."""
+    if isinstance(item, UTCDateTime):
+        return "sa.DateTime(timezone=True)"
+    if kind == "type" and not (module := type(item).__module__).startswith("sqlalchemy."):
+        context.imports.add(f"import {module}")
+    if kind == "server_default" and isinstance(value := getattr(item, "arg", None), True_ | False_):
+        return f"sa.{value}()"  # SQLite's 0 and 1 are no booleans to PostgreSQL
+    return False
 
 
 async def _exclusively(url: str, work: Callable[[Connection], T]) -> T:
