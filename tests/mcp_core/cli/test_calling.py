@@ -16,7 +16,8 @@ APP = '''
     from msgspec import Struct
     from mcp_core import *
 
-    print("noise as the app loads")
+    print("noise as the app loads", flush=True)
+    os.system("echo noise from a child as the app loads")
 
     class Note(Struct):
         title: str
@@ -157,7 +158,7 @@ def test_stdio_answers_discover_and_then_initialize_and_writes_only_protocol(sho
     assert answers[2]["result"]["protocolVersion"] == "2025-06-18"
     assert answers[3]["result"]["content"][0]["text"] == "ada Note(title='é', tags=[]) 1"
     assert answers[4]["error"]["code"] == -32021
-    assert done.stderr.count("noise") == 3
+    assert done.stderr.count("noise") == 4
 
 
 @pytest.mark.slow
@@ -189,7 +190,6 @@ async def test_questions_and_subscriptions_work_over_stdio(shop, mode):
 @pytest.mark.slow
 @pytest.mark.parametrize(("typed", "printed"), [(b"y\ny\n", "true\n"), (b"n\n", "false\n")])
 def test_at_a_terminal_call_puts_a_tools_question_to_the_user(shop, typed, printed):
-    shop.write({"app.py": APP.replace("os.system", "str").replace("print(", "str(")})
     keyboard, terminal = os.openpty()
     with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal, "rb") as stdin:
         keys.write(typed)

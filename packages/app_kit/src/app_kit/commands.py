@@ -4,11 +4,12 @@ Apps name their parts as `"module:name"`, and this module imports its heavy ones
 so that a command loads only what it uses.
 """
 
-import asyncio
 import os
-import sqlite3
+import sys
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 from pkgutil import resolve_name
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -43,19 +44,22 @@ class CommandLine(click.Group):
         self.add_command(_Deferred(name, help, lambda: resolve_name(target)))
 
     def add_from_plugin(self, name: str, help: str) -> None:
-        """Add a command that one of the app's plugins gives to Litestar's own command line."""
+        """Add a command that a package gives to Litestar's own command line.
 
-        @self.command(name, help=help, add_help_option=False, context_settings=_PASS_THROUGH)
-        @click.pass_context
-        def forward(context: click.Context) -> None:
-            from litestar.cli.main import litestar_group
+        It runs without that command line, which loads whatever `.env` lies above the virtualenv.
+        """
 
-            load_settings(self.settings)
-            arguments = ["--app", self.app, name, *context.args]
-            litestar_group.main(arguments, prog_name=context.find_root().info_name)
+        def load() -> click.Command:
+            from importlib.metadata import entry_points
+
+            command: click.Command = entry_points(group="litestar.commands")[name].load()
+            return command
+
+        self.add_command(_Deferred(name, help, load))
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.meta[__name__] = self
+        ctx.obj = self._load_app  # where Litestar's commands look for the app
         try:
             return super().invoke(ctx)
         except SettingsError as error:
@@ -73,8 +77,15 @@ class CommandLine(click.Group):
                 program = click.get_current_context().find_root().info_name
                 raise SettingsError(f"The database needs migrating. Run `{program} db upgrade`.")
 
+    def _load_app(self) -> SimpleNamespace:
+        from logging.config import dictConfig
 
-_PASS_THROUGH = {"ignore_unknown_options": True, "allow_extra_args": True}
+        from app_kit.logs import log_config
+
+        settings = load_settings(self.settings)
+        log_format = "text" if sys.stderr.isatty() else settings.log_format
+        dictConfig(log_config(log_format, settings.log_level))
+        return SimpleNamespace(app=resolve_name(self.app)(), app_path=self.app, cwd=Path.cwd())
 
 
 class _Deferred(click.Command):
@@ -94,6 +105,9 @@ def current() -> CommandLine:
 
 def with_database(settings: Settings, work: Callable[["Database"], Awaitable[T]]) -> T:
     """Run `work` on the app's database, with a plain message if that cannot be reached."""
+    import asyncio
+    import sqlite3
+
     from sqlalchemy.exc import DBAPIError
 
     from app_kit.database import Database
@@ -151,5 +165,10 @@ def upgrade() -> None:
 @click.argument("message")
 def revision(message: str) -> None:
     """Write a migration for what has changed in the models."""
+    import asyncio
+
     path = asyncio.run(resolve_name(current().migrations[-1]).write_revision(message))
-    click.echo(f"Wrote {path}" if path else "The migrations already match the models.")
+    if path is None:
+        click.echo("The migrations already match the models.")
+    else:
+        click.echo(f"Wrote {path}\nRead it first: a rename is written as a drop, which loses data.")

@@ -4,7 +4,6 @@ import asyncio
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -13,6 +12,7 @@ from mcp import MCPError
 from mcp.server.stdio import stdio_server
 from mcp_types import CallToolResult, ElicitResult, GetPromptResult, ReadResourceResult
 
+from mcp_core.cli.output import printing_to_stderr
 from mcp_core.cli.project import current_app
 from mcp_core.inprocess import Target, connect, relay, running, scopes_asked
 from mcp_core.results import dump
@@ -69,13 +69,12 @@ def stdio(**caller: Any) -> None:
     async def serve() -> None:
         async with stdio_server() as (incoming, outgoing), outgoing:
             try:  # here the SDK points standard output at standard error
-                sys.stdout.flush()
                 async with running(target.app):
                     await relay(target, incoming, outgoing.send, GRACE_SECONDS)
             finally:
                 sys.stdout.flush()
 
-    with redirect_stdout(sys.stderr):  # discovery imports the app's modules
+    with printing_to_stderr():
         target = _target(**caller)
     asyncio.run(serve())
 
@@ -93,7 +92,7 @@ def call(name: str, pairs: Sequence[str], is_prompt: bool, as_json: bool, **call
     JSON as it is. The exit status is 1 after an error.
     """
     arguments = _arguments(pairs)
-    with redirect_stdout(sys.stderr):
+    with printing_to_stderr():
         answer = asyncio.run(_ask(_target(**caller), name, arguments, is_prompt))
     result = dump(answer)
     failed = result.get("isError", False)

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from mcp_core.catalog import Entry
+from mcp_core.cli.output import printing_to_stderr
 from mcp_core.cli.project import current_app
 from mcp_core.definitions import define, translator
 from mcp_core.inprocess import plugin_of
@@ -19,8 +20,9 @@ from mcp_core.server import Server
 @click.option("--locale", help="A language, such as fr.")
 def list_definitions(as_json: bool, locale: str | None) -> None:
     """List the tools, resources and prompts, with the size of each definition."""
-    app = current_app()
-    servers = plugin_of(app).servers(app)
+    with printing_to_stderr():
+        app = current_app()
+        servers = plugin_of(app).servers(app)
     rows = {path: list(_rows(server, path, locale)) for path, server in servers.items()}
     if as_json:
         everything = [row for own in rows.values() for row in own]

@@ -44,6 +44,6 @@ def shown(path: Path) -> str:
 
 def _environment() -> Any:
     root = click.get_current_context().find_root()
-    if callable(root.obj):  # Litestar found no app, and this says why
+    if callable(root.obj):  # not loaded yet, or Litestar found no app and this says why
         root.obj = root.obj()
     return root.obj
