@@ -46,6 +46,15 @@ async def test_a_crash_is_raised_again_with_its_traceback(run, base):
     assert extract_tb(raised.tb)[-1].name == "explode"
 
 
+async def test_one_class_speaks_a_locale(tmp_path):
+    class GreetTool(Tool):
+        async def call(self) -> str:
+            return self.ctx.gettext("Hello")
+
+    (tmp_path / "fr.po").write_text('msgid "Hello"\nmsgstr "Bonjour"')
+    assert (await call_tool(GreetTool, locale="fr", locales=tmp_path)).text == "Bonjour"
+
+
 async def test_one_class_runs_without_its_apps_cards_and_watchers():
     class ShownTool(EchoTool):
         ui = "card.html"

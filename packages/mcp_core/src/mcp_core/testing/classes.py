@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 from litestar import Litestar
@@ -22,7 +23,7 @@ async def call_tool(
     """Call one class, in an app of its own.
 
     `context` stands for the plugin's hook, and `dependencies` for the app's, each a `Provide` or
-    a plain value. Other options are those of `mcp_client`.
+    a plain value. `locales` is the plugin's. Other options are those of `mcp_client`.
     """
     async with _alone(tool, **options) as (client, catalog):
         return await client.call_tool(next(iter(catalog.tools)), arguments)
@@ -60,13 +61,19 @@ async def _alone(
     *,
     context: Mapping[str, Any] | None = None,
     dependencies: Mapping[str, Any] | None = None,
+    locales: Path | str | None = None,
     **options: Any,
 ) -> AsyncIterator[tuple[AppClient, Catalog]]:
     if any(getattr(cls, name, plain) != plain for name, plain in _DETACHED.items()):
         own = {k: v for k, v in vars(cls).items() if k in ("name", "uri", "__module__")}
         cls = type(cls.__name__, (cls,), own | _DETACHED)
     plugin = MCPPlugin(
-        name="test", auth=None, primitives=[cls], toolboxes=False, context=lambda _: context or {}
+        name="test",
+        auth=None,
+        primitives=[cls],
+        toolboxes=False,
+        locales=locales,
+        context=lambda _: context or {},
     )
     provided = {name: _provider(each) for name, each in (dependencies or {}).items()}
     app = Litestar(
