@@ -13,11 +13,10 @@ async def issuer():
 
 @pytest.fixture
 def wait(monkeypatch):
-    """`wait(seconds)` moves the resource server's clocks forward."""
+    """`wait(seconds)` moves the resource server's clocks forward. Nothing else ages a cache."""
     passed = [0]
-    clocks = {"time": ("gate", "jwt", "claims"), "monotonic": ("gate", "jwt", "introspection")}
-    for name, modules in clocks.items():
-        for module in modules:
-            real = getattr(time, name)
-            monkeypatch.setattr(f"mcp_core.auth.{module}.{name}", lambda f=real: f() + sum(passed))
+    for module in ("gate", "jwt", "claims"):
+        monkeypatch.setattr(f"mcp_core.auth.{module}.time", lambda: time.time() + sum(passed))
+    for module in ("gate", "jwt", "introspection"):
+        monkeypatch.setattr(f"mcp_core.auth.{module}.monotonic", lambda: sum(passed))
     return passed.append

@@ -5,11 +5,12 @@ from contextlib import aclosing
 import pytest
 
 from mcp_core import IntrospectionVerifier
+from mcp_core.auth import IssuerUnavailableError
 from tests.mcp_core.auth.fakes import call, protected, result
 
 
 @pytest.fixture
-async def verifier(issuer):
+async def verifier(issuer, wait):
     issuer.active["good"] = issuer.claims(token_type="Bearer")
     verifier = IntrospectionVerifier(issuer.url, client_id="shop:1", client_secret="a b+c")
     async with aclosing(verifier):
@@ -32,6 +33,38 @@ async def test_a_revoked_token_is_refused_within_ten_seconds(issuer, verifier, w
         assert issuer.asked["/ask"] == 1
         wait(8)
         assert (await call(http, "good")).status_code == 401
+
+
+async def test_a_busy_token_is_renewed_while_nobody_waits(issuer, verifier, wait):
+    assert await verifier.verify_token("good")
+    issuer.active["good"] = issuer.claims(scope="renewed")
+    issuer.held = {"good": (release := asyncio.Event())}
+    wait(6.5)
+    for _ in range(3):
+        assert (await verifier.verify_token("good")).scopes == ["read", "write"]
+    release.set()
+    while (scopes := (await verifier.verify_token("good")).scopes) != ["renewed"]:
+        assert scopes == ["read", "write"]
+        await asyncio.sleep(0)
+    wait(3)
+    assert await verifier.verify_token("good")
+    assert issuer.asked["/ask"] == 2
+
+
+async def test_a_failed_renewal_is_tried_once_and_prolongs_nothing(issuer, verifier, wait):
+    assert await verifier.verify_token("good")
+    issuer.broken = (500, b"")
+    wait(6.5)
+    while issuer.asked["/ask"] < 2:
+        assert await verifier.verify_token("good")
+        await asyncio.sleep(0)
+    for _ in range(10):
+        assert await verifier.verify_token("good")
+        await asyncio.sleep(0.001)
+    assert issuer.asked["/ask"] == 2
+    wait(1.5)
+    with pytest.raises(IssuerUnavailableError):
+        await verifier.verify_token("good")
 
 
 async def test_only_an_active_bearer_token_of_this_issuer_passes(issuer, verifier):

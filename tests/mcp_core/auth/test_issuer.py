@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import aclosing
 
 import pytest
@@ -96,3 +97,25 @@ async def test_a_broken_answer_gives_503_and_the_token_works_again_after(
             assert (await call(http, token)).status_code == 503
         wait(2)
         assert (await call(http, token)).status_code == 200
+
+
+async def test_the_environments_proxy_is_used_except_on_a_private_network(issuer, monkeypatch):
+    tunnels = []
+
+    async def refuse(reader, writer):
+        tunnels.append((await reader.readuntil(b"\r\n\r\n")).split()[:2])
+        writer.write(b"HTTP/1.1 403 Forbidden\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1") as proxy:
+        port = proxy.sockets[0].getsockname()[1]
+        monkeypatch.setenv("https_proxy", f"http://me:hush@127.0.0.1:{port}")
+        monkeypatch.setenv("no_proxy", "")
+        issuer.url = "https://issuer.invalid"  # only ever named to the proxy above
+        async with aclosing(JWTVerifier(issuer.url, internal_url=issuer.reached_at)) as verifier:
+            assert await verifier.verify_token(issuer.token())
+        async with aclosing(JWTVerifier(issuer.url)) as verifier:
+            with pytest.raises(IssuerUnavailableError, match="403") as refusal:
+                await verifier.verify_token(issuer.token())
+    assert tunnels == [[b"CONNECT", b"issuer.invalid:443"]]
+    assert "hush" not in str(refusal.value)

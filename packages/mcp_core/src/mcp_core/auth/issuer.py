@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any, Generic, TypeVar
 
-import httpx2
 import msgspec
 from litestar.exceptions import ImproperlyConfiguredException
 
@@ -12,10 +11,7 @@ from app_kit.urls import canonical_url, is_loopback, well_known_url
 from mcp_core.auth.config import check_url
 
 TIMEOUT = 5.0
-MAX_REPLY_BYTES = 1 << 20
 MAX_CONNECTIONS = 50
-# Servers commonly drop an idle connection at 5 s, and a request sent at that moment is lost.
-_POOL = httpx2.Limits(max_connections=MAX_CONNECTIONS, keepalive_expiry=3)
 
 T = TypeVar("T")
 
@@ -28,6 +24,8 @@ class Issuer:
     """One authorization server. `internal_url` stands in for `url` wherever we connect."""
 
     def __init__(self, url: str, internal_url: str | None) -> None:
+        from mcp_core.auth.connections import Connections  # aiohttp is slow to import
+
         check_url(url, "The issuer")
         if internal_url:
             check_url(internal_url, "The issuer's internal_url")
@@ -38,8 +36,9 @@ class Issuer:
             )
         self.url = url
         self._reached_at = (internal_url or url).rstrip("/")
-        self._is_near = bool(internal_url) or is_loopback(url)
-        self._client: httpx2.AsyncClient | None = None
+        # A proxy named in the environment cannot reach a private address.
+        is_near = bool(internal_url) or is_loopback(url)
+        self._connections = Connections(url, MAX_CONNECTIONS, direct=is_near)
         self._endpoints: dict[str, str] = {}
         self._discoveries = SharedCalls[str]()
 
@@ -53,35 +52,22 @@ class Issuer:
         self, url: str, form: dict[str, str] | None = None, auth: tuple[str, str] | None = None
     ) -> dict[str, Any]:
         """The JSON object at `url`, or its answer to `form`."""
-        if self._client is None:
-            # A proxy named in the environment cannot reach a private address.
-            self._client = httpx2.AsyncClient(
-                trust_env=not self._is_near,
-                timeout=None,
-                limits=_POOL,
-                headers={"Accept": "application/json"},
-            )
-        request = self._client.stream("POST" if form else "GET", url, data=form, auth=auth)
         try:
-            async with asyncio.timeout(TIMEOUT), request as response:
-                body = bytearray()
-                async for chunk in response.aiter_bytes():
-                    body += chunk
-                    if len(body) > MAX_REPLY_BYTES:
-                        raise _WrongReplyError(f"{url} sent over {MAX_REPLY_BYTES} bytes")
-            if response.status_code != 200:
-                raise _WrongReplyError(f"{url} answered {response.status_code}")
+            async with asyncio.timeout(TIMEOUT):
+                status, body = await self._connections.request(url, form, auth)
+        except OSError as error:
+            raise IssuerUnavailableError(f"{url} did not answer: {error!r}") from None
+        if status != 200:
+            raise _WrongReplyError(f"{url} answered {status}")
+        try:
             return msgspec.json.decode(body, type=dict[str, Any])
-        except (httpx2.HTTPError, TimeoutError) as error:
-            raise IssuerUnavailableError(f"{url} did not answer: {error!r}") from error
         except (msgspec.DecodeError, UnicodeError) as error:
             raise _WrongReplyError(f"{url} did not send a JSON object") from error
 
     async def aclose(self) -> None:
         """Close the connections. A later call opens new ones."""
-        client, self._client = self._client, None
-        if client:
-            await client.aclose()
+        await self._discoveries.cancel()
+        await self._connections.aclose()
 
     async def _discover(self, name: str) -> str:
         base, faults = self._reached_at, []
@@ -117,10 +103,20 @@ class SharedCalls(Generic[T]):
 
     async def run(self, key: Hashable, call: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """The result of the running call for `key`, or else of `call`."""
+        self.start(key, call)
+        return await asyncio.shield(self.running[key])
+
+    def start(self, key: Hashable, call: Callable[[], Coroutine[Any, Any, T]]) -> None:
+        """Make the call unless it is running, and do not wait for it."""
         if key not in self.running:
             self.running[key] = asyncio.create_task(call())
             self.running[key].add_done_callback(lambda _: self._forget(key))
-        return await asyncio.shield(self.running[key])
+
+    async def cancel(self) -> None:
+        """End the calls that are running."""
+        for task in self.running.values():
+            task.cancel()
+        await asyncio.gather(*self.running.values(), return_exceptions=True)
 
     def _forget(self, key: Hashable) -> None:
         task = self.running.pop(key)
