@@ -67,9 +67,12 @@ async def test_rotating_at_once_ends_access_tokens_and_signs_nobody_out(server, 
 
 async def test_the_secret_rotates_while_old_workers_still_run(start, server, app, wait):
     tokens, keys = await app.connect(), await published(server)
+    idle = await start(issuer=server.url)  # has signed nothing when the secret changes
     await start(issuer=server.url, secret_keys=[NEW_SECRET, SECRET_KEY])
     wait(11)
-    tokens = (await app.refresh(tokens)).json()
+    for worker in (server, idle):
+        tokens = (await App(worker, app.id).refresh(tokens)).json()
+        assert verifies(keys, tokens["access_token"])
 
     last = await start(issuer=server.url, secret_keys=[NEW_SECRET])
     last.browser.cookies = server.browser.cookies

@@ -31,16 +31,14 @@ class Keys:
         self._cipher = cipher(secret_keys, "signing keys")
         self._rows: Sequence[Record] = ()
         self._read_at = 0.0
-        self._signer: jwk.Key | None = None
+        self._opened: dict[str, jwk.Key] = {}  # by key id
 
     async def sign(self, claims: Mapping[str, object]) -> str:
         """An access token with these claims."""
         row = self.signing(await self.published())
-        if self._signer is None or self._signer.kid != row.public_jwk["kid"]:
-            self._signer = jwk.import_key(msgspec.json.decode(self._decrypt(row)))
-        algorithm = row.public_jwk["alg"]
-        header = {"alg": algorithm, "typ": "at+jwt", "kid": self._signer.kid}
-        return jws.serialize_compact(header, msgspec.json.encode(claims), self._signer)
+        key = self._open(row)
+        header = {"alg": row.public_jwk["alg"], "typ": "at+jwt", "kid": key.kid}
+        return jws.serialize_compact(header, msgspec.json.encode(claims), key)
 
     async def published(self) -> Sequence[Record]:
         """The keys that sign, will sign, or may have signed a live token. Newest first."""
@@ -61,6 +59,7 @@ class Keys:
     async def encrypt_anew(self) -> None:
         """Move every key under the newest secret, so that the older secrets can be dropped."""
         for row in await self.published():
+            self._open(row)  # now, before a worker with a newer secret does the same
             await self._store.write(
                 update(keys)
                 .where(keys.c.generation == row.generation)
@@ -109,6 +108,12 @@ class Keys:
             signs_from=signs_from,
         )
         return insert.on_conflict_do_nothing()
+
+    def _open(self, row: Record) -> jwk.Key:
+        key_id = row.public_jwk["kid"]
+        if key_id not in self._opened:
+            self._opened[key_id] = jwk.import_key(msgspec.json.decode(self._decrypt(row)))
+        return self._opened[key_id]
 
     def _decrypt(self, row: Record) -> bytes:
         try:
