@@ -6,6 +6,13 @@ from tests.mcp_oauth.server import SECRET_KEY, SHOP
 
 VALID = {"issuer": "https://auth.example", "secret_keys": [SECRET_KEY], "resources": [SHOP]}
 ELSEWHERE = ResourceServer(client_id="rs", secret=SECRET_KEY, resources=["https://other.example"])
+MISSPELT = OpenIDProvider(
+    id="corp",
+    name="Corp",
+    issuer="https://id.example",
+    client_id="c",
+    admit=[Admission(everyone=True, scopes=["raed"])],
+)
 
 
 @pytest.mark.parametrize(
@@ -22,6 +29,10 @@ ELSEWHERE = ResourceServer(client_id="rs", secret=SECRET_KEY, resources=["https:
         ({"resource_servers": [ResourceServer(client_id="rs", secret="s")]}, "32 characters"),
         ({"password_login": False}, "Nobody could sign in"),
         ({"redirect_schemes": ["JavaScript"]}, "schemes of apps"),
+        ({"redirect_schemes": ["http"]}, "schemes of apps"),
+        ({"redirect_schemes": ["cursor://"]}, "schemes of apps"),
+        ({"redirect_schemes": "cursor"}, "a list"),
+        ({"providers": [MISSPELT]}, "No resource has the scope raed, of corp"),
         ({"access_token_lifetime": 86_401}, "86400 at most"),
         ({"code_lifetime": 0}, "code_lifetime"),
         ({"fetch_rate": "often"}, "fetch_rate"),

@@ -1,7 +1,7 @@
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import pytest
-from litestar import Litestar, get
+from litestar import Litestar, Request, get
 from litestar.response import Redirect
 from playwright.async_api import async_playwright, expect
 
@@ -27,8 +27,8 @@ async def client_site():
     callbacks = []
 
     @get("/callback")
-    async def callback(scope: dict) -> Redirect:
-        callbacks.append(dict(parse_qsl(scope["query_string"].decode())))
+    async def callback(request: Request) -> Redirect:
+        callbacks.append(dict(request.query_params))
         return Redirect(url.replace("127.0.0.1", "localhost"))
 
     @get("/", media_type="text/html")

@@ -7,6 +7,7 @@ from argon2 import PasswordHasher
 from app_kit.rates import RateLimiter
 from mcp_oauth import passwords
 from mcp_oauth.pages.throttle import MAX_WAITING
+from tests.mcp_core.auth.fakes import call, protected, result
 from tests.mcp_oauth.parties import PASSWORD
 
 # These addresses only appear in X-Forwarded-For. Every connection is to loopback.
@@ -57,7 +58,7 @@ async def test_workers_share_their_counts(start, redis):
         assert await guess(second.new_browser(STRANGER), 6) == [400] * 4 + [429] * 2
 
 
-async def test_a_login_flood_stalls_no_other_request(server, app, monkeypatch):
+async def test_a_login_flood_stalls_no_refresh_and_no_tool_call(server, app, monkeypatch):
     tokens, release = await app.connect(), threading.Event()
 
     class Stuck(PasswordHasher):
@@ -75,7 +76,10 @@ async def test_a_login_flood_stalls_no_other_request(server, app, monkeypatch):
     try:
         (refused,), _ = await asyncio.wait(flood, return_when=asyncio.FIRST_COMPLETED)
         assert refused.result().status_code == 503 and refused.result().headers["retry-after"]
-        assert await server.is_active((await app.refresh(tokens)).json())
+        tokens = (await app.refresh(tokens)).json()
+        assert await server.is_active(tokens)
+        async with protected(server.oauth.verifier()) as mcp:  # on the flooded event loop
+            assert result(await call(mcp, tokens["access_token"]))["user"] == server.ada.id
         assert await asyncio.to_thread(lambda: "threads are free too")
         assert sum(task.done() for task in flood) == 1
     finally:

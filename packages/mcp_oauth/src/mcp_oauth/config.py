@@ -13,6 +13,7 @@ from mcp_oauth.resources import ProtectedResource
 
 DAY = 86_400
 MAX_ACCESS_TOKEN_LIFETIME = DAY  # a replaced signing key is published for this long
+_APP_SCHEME = re.compile(r"(?!(http|javascript|data|file)\Z)[a-z][a-z0-9+.-]+")
 
 
 class User(Struct, frozen=True):
@@ -145,8 +146,12 @@ class OAuthConfig(Struct, frozen=True, kw_only=True):
             raise ValueError("Give each provider an `id` of its own")
         if not (self.password_login or self.providers):
             raise ValueError("Nobody could sign in: turn on `password_login`, or add a provider")
-        if {"http", "javascript", "data", "file"} & set(map(str.lower, self.redirect_schemes)):
-            raise ValueError("`redirect_schemes` is for the schemes of apps, such as `cursor`")
+        scopes = {scope for resource in self.resources for scope in resource.scopes}
+        for provider in self.providers:
+            if unknown := {s for rule in provider.admit for s in rule.scopes or ()} - scopes:
+                raise ValueError(f"No resource has the scope {min(unknown)}, of {provider.id}")
+        if not all(map(_APP_SCHEME.fullmatch, self.redirect_schemes)):
+            raise ValueError("`redirect_schemes` is a list of the schemes of apps, like `cursor`")
         if self.access_token_lifetime > MAX_ACCESS_TOKEN_LIFETIME:
             raise ValueError(f"`access_token_lifetime` can be {MAX_ACCESS_TOKEN_LIFETIME} at most")
         for field in self.__struct_fields__:

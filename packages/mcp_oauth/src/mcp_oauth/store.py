@@ -4,12 +4,13 @@ Nothing slow (a fetch, a password hash, an app's own look-up) runs while a conne
 whatever may happen only once is claimed by a conditional write.
 """
 
+import logging
 import time
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-from asyncpg.exceptions import InterfaceError, PostgresError
+from asyncpg import InterfaceError, PostgresError  # type: ignore[import-untyped]
 from sqlalchemy import Executable, Row, Table
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import SQLAlchemyError
@@ -21,6 +22,9 @@ Record = Row[*tuple[Any, ...]]
 
 # SQLAlchemy does not wrap what asyncpg raises while it connects.
 STORAGE_ERRORS = (SQLAlchemyError, PostgresError, InterfaceError, OSError)
+
+# At DEBUG, aiosqlite logs every parameter: a password's hash, or a password typed as a name.
+logging.getLogger("aiosqlite").setLevel(logging.WARNING)
 
 
 def now() -> int:
