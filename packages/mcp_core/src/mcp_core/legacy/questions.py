@@ -90,14 +90,16 @@ async def _ask_the_rest(stream: Stream, responses: dict[str, _Response]) -> None
     ]
 
     def hear(key: str, message: bytes | None) -> None:
-        if message is not None and missing.pop(key, None):
+        if message is not None and key in missing:
+            del missing[key]
             responses[key] = msgspec.json.decode(message, type=_Response)
         if message is None or not missing:
             stream.wake()
 
     with ExitStack() as stack:
-        for key, id in ids.items():
-            stack.callback(live.bus.subscribe(_topic(ctx.session.key, id), partial(hear, key)))
+        for key in ids:
+            topic = _topic(ctx.session.key, ids[key])
+            stack.callback(live.bus.subscribe(topic, partial(hear, key)))
         await ctx.reply.emit(b"".join(requests))
         await stream.wait()
     for key in missing:

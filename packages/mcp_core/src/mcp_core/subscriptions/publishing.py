@@ -60,8 +60,8 @@ def notify(uri: str, /, **path_params: object) -> None:
 def publish(changes: Collection[Change], is_source: Callable[[Watcher], bool]) -> bool:
     """Send changes to the app whose watcher they come from. False if there is no way to.
 
-    Where it could be one of several apps, each is only asked to look for itself. A job with no event
-    loop waits until the changes have left, since some job runners end a process abruptly.
+    Where it could be one of several apps, each is only asked to look for itself. A job with no
+    event loop waits until the changes have left, since some job runners end a process abruptly.
     """
     own = current.get()
     if own is not None and any(map(is_source, own.watchers)):
