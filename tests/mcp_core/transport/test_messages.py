@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from litestar import Request
 from mcp_types import methods
 
 from mcp_core import Limits, Tool
@@ -184,3 +185,18 @@ async def test_brackets_in_text_and_wide_lists_are_not_nesting(http):
 async def test_a_long_uri_is_refused_by_the_name_of_its_limit(http):
     response = await http.post("/mcp", **request("resources/read", {"uri": "a://" + "b" * 100}))
     assert "Limits.uri_length" in response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize(("padding", "status"), [(0, 200), (1000, 413)])
+async def test_a_middleware_may_read_the_body_first(padding, status):
+    def reading(app):
+        async def middleware(scope, receive, send):
+            await Request(scope, receive).body()
+            await app(scope, receive, send)
+
+        return middleware
+
+    app = mcp_app(limits=Limits(request_bytes=1000), app={"middleware": [reading]})
+    async with http_of(app) as http:
+        response = await http.post("/mcp", **request("tools/list", {"padding": "x" * padding}))
+    assert response.status_code == status

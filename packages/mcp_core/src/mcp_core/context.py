@@ -204,9 +204,10 @@ class RequestContext:
 
     def close(self) -> None:
         self.reports = None  # a cycle would leave the request to the garbage collector
-        with ExitStack() as stack:
-            for callback in self.deferred:
-                stack.callback(callback)
+        if self.deferred:
+            with ExitStack() as stack:
+                for callback in self.deferred:
+                    stack.callback(callback)
 
     def params_as_sent(self) -> dict[str, Any]:
         """A fresh copy: a handler may have changed the lists and objects that it was given."""

@@ -50,8 +50,7 @@ class Endpoint:
             await self._fail(ctx, error)
         finally:
             reply.is_over = True
-            if ctx.deferred or ctx.reports is not None:
-                ctx.close()
+            ctx.close()
 
     async def _fail(self, ctx: RequestContext, error: Exception) -> None:
         failure = await ctx.server.classify(ctx, error)

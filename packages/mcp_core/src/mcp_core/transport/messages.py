@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from litestar.utils.scope.state import ScopeState
 from mcp_types import INVALID_REQUEST, PARSE_ERROR
 
 from mcp_core.context import RequestContext
@@ -52,6 +53,9 @@ async def _read_body(ctx: RequestContext) -> bytes:
     declared = ctx.headers.get("content-length", "")
     size = int(declared) if declared.isdecimal() else 0
     chunks, received = [], 0
+    read = ScopeState.from_scope(ctx.scope).body  # by a middleware, such as Litestar's logging
+    if type(read) is bytes and (size := len(read)) <= limit:
+        return read
     while size <= limit and received <= limit:
         event: Any = await ctx.reply.receive()
         if event["type"] != "http.request":
