@@ -58,14 +58,10 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
 
     @cached_property
     def translations(self) -> Translations:
-        """The app's locales, over ours. A locale that only we have would mix languages."""
         theirs = [] if self.locales is None else [Path(self.locales)]
         if not all(folder.is_dir() for folder in theirs):
             raise DeclarationError("MCPPlugin", f"create the locales folder {self.locales}.")
-        offered = Translations(*theirs, default=self.default_locale).locales
-        translations = Translations(OWN_LOCALES, *theirs, default=self.default_locale)
-        translations.locales = offered
-        return translations
+        return Translations(*theirs, default=self.default_locale, built_in=OWN_LOCALES)
 
     def servers(self, app: Litestar) -> dict[str, Server]:
         """Each server by its path, the global one first. The first call compiles and mounts them.

@@ -39,7 +39,8 @@ class Admission:
             if origin is not None:
                 reply.send = _readable_by(origin, send)
                 if scope["method"] == "OPTIONS":
-                    return await reply.empty(204, _preflight(ctx))
+                    await reply.empty(204, _preflight(ctx))
+                    return
             if self._gate is not None:
                 await self._gate.admit(scope, headers.get("authorization"))
             if RECHECK_KEY in scope:
@@ -53,10 +54,11 @@ class Admission:
             if scope["route_handler"].resolve_guards():
                 await scope["route_handler"].authorize_connection(ctx.connection)
         except ProtocolError as error:
-            return await reply.error(None, error)
+            await reply.error(None, error)
         except ChallengeError as challenge:
-            return await reply.refuse(challenge)
-        await self._endpoint.answer(ctx)
+            await reply.refuse(challenge)
+        else:
+            await self._endpoint.answer(ctx)
 
     async def _count(self, key: str, rate: str | None, setting: str) -> None:
         if rate and (wait := await self._rates.hit(rate, self._server.config.name, key)):
