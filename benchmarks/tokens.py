@@ -36,8 +36,8 @@ from tests.support.commands import BIN, clean_environment
 from tests.support.servers import Process, free_port
 
 OIDC_PROVIDER = Contender("oidc-provider", "oidc_provider.mjs", ("oidc-provider@9.16.1",))
-OPERATIONS = ("introspect", "refresh", "issue")  # issuing would push the peer's grants out
-USERS = 200  # as many as the peer's store has room for
+OPERATIONS = ("issue", "refresh", "introspect")
+USERS = 100  # with more, the peer's store forgets a token before its turn comes
 TARGET_SHARE = 0.5
 
 _SECRET = new_secret()
@@ -61,7 +61,7 @@ def run(seconds: float, rounds: int) -> str:
         ours = {name: _start_ours(stack, url) for name, url in urls.items()}
         peer = _start_peer(stack)
         for operation in OPERATIONS:
-            lanes = {"peer": _served(peer, operation)}
+            lanes = {"peer": partial(_peer, peer, operation)}
             for name, each in ours.items():
                 lanes[name] = _served(each.requests, operation)
                 lanes[f"bare {name}"] = partial(_bare, each, operation)
@@ -96,12 +96,16 @@ def _bare(ours: Ours, operation: str, seconds: float) -> float:
         return uvloop.run(ours.bare.rate(operation, seconds))
 
 
-def _start_peer(stack: ExitStack) -> TokenRequests:
+def _peer(server: Process, operation: str, seconds: float) -> float:
+    """With new grants each round, since its store keeps only the latest entries."""
+    pairs = httpx2.get(f"{server.url}/seed", trust_env=False, timeout=60).json()
+    return _served(TokenRequests(server.port, _SECRET, _SECRET, pairs), operation)(seconds)
+
+
+def _start_peer(stack: ExitStack) -> Process:
     port = free_port()
     command = [*OIDC_PROVIDER.command(), port, RESOURCE, _SECRET, USERS]
-    server = stack.enter_context(timed_server(command, port))
-    pairs = httpx2.get(f"{server.url}/seed", trust_env=False, timeout=60).json()
-    return TokenRequests(port, _SECRET, _SECRET, pairs)
+    return stack.enter_context(timed_server(command, port))
 
 
 def _start_ours(stack: ExitStack, url: str) -> Ours:
