@@ -1,4 +1,4 @@
-"""A limit on a request's line and headers, which uvicorn's parser would buffer without end."""
+"""A limit on the URL and headers, which uvicorn with httptools would buffer without end."""
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
