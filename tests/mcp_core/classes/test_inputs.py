@@ -245,6 +245,16 @@ async def test_arguments_pass_down_and_never_up():
     assert (await call_tool(Typed, {"tenant": "t", "message": "hi"})).text == "hi"
 
 
+async def test_a_mutable_default_is_not_shared_and_plain_text_describes_an_argument():
+    class TagTool(Tool):
+        async def call(self, tag: Annotated[str, "The new one."], tags: list[str] = []):  # noqa: B006
+            tags.append(tag)
+            return tags
+
+    assert [(await call_tool(TagTool, {"tag": tag})).text for tag in "ab"] == ['["a"]', '["b"]']
+    assert properties_of(TagTool)["tag"] == {"type": "string", "description": "The new one."}
+
+
 def unknown_type(self, when: Annotated[int, "fine"], socket: range): ...
 def foreign(self, n: Annotated[int, pydantic.Field(ge=1)]): ...
 def unresolved(self, n: "Missing"): ...  # noqa: F821
@@ -271,6 +281,8 @@ def yields(self):
         ({"__init__": lambda self, db: None}, "`__init__` gets no arguments"),
         ({"invoke": lambda self, arguments: None}, "async def invoke"),
         ({"behavior": "read_only"}, "`behaviour`"),
+        ({"scopes": ["admin"]}, "`scopes` guards nothing"),
+        ({"toolbox": True}, "the name of a toolbox"),
         ({"guards": print}, "a list of Litestar guards"),
     ],
 )

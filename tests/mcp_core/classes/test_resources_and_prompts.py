@@ -156,3 +156,12 @@ async def test_literals_and_functions_complete_arguments_under_the_classs_guards
         assert await values(client, "day", "2031") == ["2031-7"]
         with pytest.raises(MCPError, match="token"):
             await values(stranger, "day", "")
+
+
+async def test_a_role_that_the_protocol_lacks_is_reported_on_the_server():
+    class RulesPrompt(Prompt):
+        async def call(self) -> PromptMessage:
+            return PromptMessage("system", "Be brief.")
+
+    with pytest.raises(TypeError, match="the user's or the assistant's"):
+        await get_prompt(RulesPrompt)

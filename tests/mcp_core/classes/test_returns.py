@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from datetime import date
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 import mcp_types as types
 import pydantic
@@ -43,7 +43,9 @@ def returning(annotation, value, **members):
     ("annotation", "value", "text", "structured"),
     [
         (str, "hi", "hi", None),
-        (str | None, None, "Done.", None),
+        (str | None, None, "null", None),
+        (Literal["on", "off"], "on", "on", None),
+        (Any, None, "Done.", None),
         (None, None, "Done.", None),
         (date, date(2031, 1, 2), "2031-01-02", None),
         (dict[str, int], MappingProxyType({"a": 1}), '{"a":1}', {"a": 1}),

@@ -282,3 +282,15 @@ async def test_concurrent_calls_never_share_an_instance_a_user_or_a_locale(tmp_p
         answers = await asyncio.gather(*(ask(*caller) for caller in callers))
     words = {"en": "Hello", "fr": "Bonjour"}
     assert answers == [f"{words[locale]} {user} {user} {user}" for user, locale in callers]
+
+
+async def test_a_plain_call_that_raises_stop_iteration_ends():
+    class FirstTool(Tool):
+        def call(self) -> str:
+            return next(iter([]))
+
+        @rescue_from(StopIteration)
+        def nothing(self, error) -> str:
+            return "There is none."
+
+    assert (await asyncio.wait_for(call_tool(FirstTool), 20)).text == "There is none."

@@ -1,5 +1,6 @@
 """From arguments that the schema has accepted to a method's keywords, in its own types."""
 
+from copy import deepcopy
 from typing import Any, TypedDict
 
 import msgspec
@@ -37,14 +38,18 @@ class Binder:
         }
         self._absent = encode(absent) if absent else None
         """What an optional argument is worth, where the method has no default of its own."""
+        self._mutable = {n: each.default for n, each in given.items() if not each.default.__hash__}
+        """Defaults such as `[]`, which Python would share between all callers."""
 
     def bind(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The keywords, which may be `arguments` itself."""
         if self._absent:  # decoded anew, so that no call changes another's default
             arguments = msgspec.json.decode(self._absent) | arguments
         for name, value in arguments.items():
             if type(value) is not self._plain.get(name):
-                return self._converted(arguments)
-        return arguments.copy()
+                arguments = self._converted(arguments)
+                break
+        return deepcopy(self._mutable) | arguments if self._mutable else arguments
 
     def _converted(self, arguments: dict[str, Any]) -> dict[str, Any]:
         try:

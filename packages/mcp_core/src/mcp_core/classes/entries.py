@@ -166,6 +166,12 @@ def _check_shape(cls: type[Primitive], method: str, place: str) -> None:
         raise DeclarationError(place, "write `async def invoke`, and await `super().invoke(...)`.")
     if hasattr(cls, "behavior"):
         raise DeclarationError(place, "spell `behavior` as `behaviour`.")
+    for name in ("guard", "scopes"):  # left alone, it would look guarded and be open
+        if hasattr(cls, name) and not cls.guards and cls.invoke is Primitive.invoke:
+            fix = f"`{name}` guards nothing. Write `guards = [require_scopes(...)]`, or rename it."
+            raise DeclarationError(place, fix)
+    if not isinstance(cls.toolbox, str | None):
+        raise DeclarationError(place, "make `toolbox` the name of a toolbox.")
     try:
         inspect.signature(cls).bind()
     except TypeError:

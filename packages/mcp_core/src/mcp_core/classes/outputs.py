@@ -24,6 +24,7 @@ def tool_output(
 ) -> tuple[Schema | None, Convert]:
     """The output schema, if there is one, and the conversion of the tool's values."""
     place = signature.place
+    nothing = returns.text_for_none(signature.hints.get("return", Any))
     is_written = hasattr(cls, "output_schema")
     if is_written:
         schema, wrapped = (dict(cls.output_schema) if cls.output_schema else None), False
@@ -31,7 +32,7 @@ def tool_output(
         schema, wrapped = returns.output_schema(_returned(cls, signature), place)
 
     if schema is None:
-        return None, lambda _, value: returns.tool_result(value, name, max_bytes, wrapped)
+        return None, lambda _, value: returns.tool_result(value, name, max_bytes, wrapped, nothing)
     try:
         validator = jsonschema_rs.validator_for(schema, validate_formats=False, offline=True)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
@@ -42,7 +43,7 @@ def tool_output(
     is_unchecked = is_written or cls.invoke is not Primitive.invoke
 
     def convert(ctx: RequestContext, value: object) -> Result:
-        result = returns.tool_result(value, name, max_bytes, wrapped)
+        result = returns.tool_result(value, name, max_bytes, wrapped, nothing)
         if (is_unchecked or value is None or type(value) is str) and not result.get("isError"):
             content = msgspec.json.decode(encode(result.get("structuredContent")))
             if not validator.is_valid(content):

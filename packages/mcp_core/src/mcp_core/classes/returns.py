@@ -29,14 +29,20 @@ def output_schema(annotation: Any, place: str) -> tuple[Schema | None, bool]:
     try:
         wrapper = object_schema({"result": annotation}, "serialization")
     except TypeError as error:
-        raise DeclarationError(place, f"the return type has no JSON form. {error}") from None
+        fix = "the return type has no JSON form. Change it, or set `output_schema = None`."
+        raise DeclarationError(place, f"{fix} {error}") from None
     value = wrapper["properties"]["result"]
-    if all(each.get("type") == "string" for each in value.get("anyOf", [value])):
+    if all(map(_is_text, value.get("anyOf", [value]))):
         return None, False  # str, and such types as UUID and date: they are text
     if all(each.get("type") == "object" for each in value.get("anyOf", [value])):
         del wrapper["properties"]
         return wrapper | value, False
     return wrapper | {"required": ["result"]}, True
+
+
+def _is_text(schema: Schema) -> bool:
+    choices = schema.get("enum", [None])
+    return schema.get("type") == "string" or all(isinstance(each, str) for each in choices)
 
 
 def _is_unstructured(kind: Any) -> bool:
@@ -46,16 +52,24 @@ def _is_unstructured(kind: Any) -> bool:
     return any(is_a(each, _BLOCKS) for each in inner) or kind is None
 
 
-def tool_result(value: object, name: str, max_bytes: int, wrapped: bool) -> Result:
+def text_for_none(annotation: Any) -> str:
+    """From a tool that may return something else, None is an answer and no mere success."""
+    has_value = any(kind not in (Any, object, type(None)) for kind in members(annotation))
+    return "null" if has_value else "Done."
+
+
+def tool_result(value: object, name: str, max_bytes: int, wrapped: bool, nothing: str) -> Result:
     """`wrapped` says that the output schema has the value under "result", whatever it is."""
+    if type(value) is dict:
+        return results.json_result(encode(value), max_bytes, wrap=wrapped)
     if not wrapped:
         if isinstance(value, str):
             return results.text_result(str.__str__(value), max_bytes)
         if value is None:
-            return results.text_result("Done.", max_bytes)
+            return results.text_result(nothing, max_bytes)
         if isinstance(value, _BYTES):
             return results.binary_result(bytes(value), BINARY, f"tool://{name}", max_bytes)
-    if type(value) is not dict and (result := _from_sdk(value)) is not None:
+    if (result := _from_sdk(value)) is not None:
         results.check_size(len(encode(result)), max_bytes)
         return result
     data = encode(value)
@@ -136,6 +150,8 @@ def _message(item: object) -> PromptMessage | types.PromptMessage:
         block = content if isinstance(content, Mapping) else _block(content)
         return types.PromptMessage.model_validate({**item, "content": block})
     if isinstance(item, PromptMessage):
+        if item.role not in ("user", "assistant"):
+            raise TypeError(f"A prompt's message is the user's or the assistant's: {item.role!r}.")
         return PromptMessage(item.role, _block(item.content))
     if isinstance(item, (str, *_BLOCKS)):
         return PromptMessage("user", _block(item))

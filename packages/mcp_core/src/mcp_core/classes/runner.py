@@ -71,8 +71,8 @@ class Runner:
     def call(self, instance: Primitive, arguments: dict[str, Any]) -> Awaitable[Any]:
         """What the base class's `invoke` does."""
         keywords = self._bind(self._check(arguments))
-        for name in self._contexts:
-            keywords[name] = instance.ctx
+        if self._contexts:
+            keywords = keywords | dict.fromkeys(self._contexts, instance.ctx)
         method = getattr(instance, self._method)
         work = method if self._is_async else _in_thread(method)
         if self._inject is None:
@@ -81,8 +81,14 @@ class Runner:
 
 
 def _in_thread(method: Callable[..., Any]) -> Work:
+    def run(keywords: dict[str, Any]) -> Any:
+        try:
+            return method(**keywords)
+        except StopIteration as error:  # a future cannot carry it, and would never end
+            raise RuntimeError("The method raised StopIteration") from error
+
     async def work(**keywords: Any) -> Any:
         # A plain decorator over an async method gives back the coroutine.
-        return await settle(await sync_to_thread(lambda: method(**keywords)))
+        return await settle(await sync_to_thread(run, keywords))
 
     return work

@@ -26,7 +26,7 @@ class Signature:
     def __init__(self, method: Callable[..., Any], provided: Collection[str], place: str) -> None:
         self.place = place
         self.hints = hints_of(method, place)
-        self.texts = describe(method)[1]
+        self.texts = dict(describe(method)[1])
         self.given: dict[str, inspect.Parameter] = {}
         self.injected: dict[str, inspect.Parameter] = {}
         self.contexts: list[str] = []
@@ -57,6 +57,7 @@ class Signature:
             raise DeclarationError(self.place, fix)
         else:
             self.given[name] = parameter
+            self.texts |= {name: note for note in _metadata(annotation) if isinstance(note, str)}
 
     @property
     def reserved(self) -> set[str]:
