@@ -10,7 +10,6 @@ from litestar import Litestar, get
 from litestar.params import FromQuery
 
 from app_kit.logs import AUDIT, JSONLines
-from benchmarks.servers import issuer
 from benchmarks.servers.work import ROWS, Row, Shape, Total, arguments, fillers, serve
 from mcp_core import MCPPlugin, Prompt, Resource, Tool, mcp_options
 
@@ -66,7 +65,11 @@ def create_app(shape: Shape, locales: Path) -> Litestar:
     (locales / "fr.po").write_text("\n".join(texts), encoding="utf-8")
     for number in range(shape.templates):
         classes.append(type(f"Shelf{number}", (Shelf,), {"uri": f"app://shelf{number}/{{item}}"}))
-    auth, lifespans = issuer.protection(shape.verifier, os.environ)
+    auth, lifespans = None, []
+    if shape.verifier:
+        from benchmarks.servers import issuer  # its imports would count towards our memory
+
+        auth, lifespans = issuer.protection(shape.verifier, os.environ)
     plugin = MCPPlugin(
         name="bench", auth=auth, primitives=classes, toolboxes=shape.toolboxes, locales=locales
     )
