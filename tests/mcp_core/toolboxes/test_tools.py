@@ -227,3 +227,18 @@ async def test_a_proxied_call_gets_the_targets_progress_and_audit_line(url, mode
     assert steps == [(1, 2)]
     lines = [record.fields for record in caplog.records if record.name == "moorage.audit"]
     assert [(line["name"], line["outcome"]) for line in lines] == [("slow", "ok")]
+
+
+async def test_search_tells_numbers_apart():
+    class Forms(Controller):
+        @get("/a")
+        async def first(self) -> None:
+            """Get form 109."""
+
+        @get("/b")
+        async def second(self) -> None:
+            """Get form 1099."""
+
+    async with client_of(mcp_app(Forms, app={"opt": mcp_options()})) as client:
+        found = await data(client, "search_tools", query="1099")
+    assert [tool["name"] for tool in found["tools"]] == ["forms_second"]

@@ -53,4 +53,5 @@ def _terms(text: str) -> Iterator[str]:
     plain = _ACCENT.sub("", unicodedata.normalize("NFKD", _CAMEL.sub(" ", text))).casefold()
     for word in _WORD.findall(plain):
         stem = _ENDING.sub("", word)
-        yield stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] else stem  # cancell(ed)
+        is_doubled = len(stem) > 3 and stem[-1] == stem[-2] and stem[-1].isalpha()  # cancell(ed)
+        yield stem[:-1] if is_doubled else stem
