@@ -129,6 +129,17 @@ async def test_the_user_hook_gives_routes_the_apps_own_user():
     assert eve.status_code == 403
 
 
+async def test_a_guard_on_the_app_meets_the_hooks_user_at_the_endpoint_and_at_the_route():
+    def active(connection, handler):
+        if not connection.user["active"]:
+            raise NotAuthorizedException
+
+    layers = {"middleware": [KeyAuth], "guards": [active]}
+    app = exposed(me, auth=plain_auth(), user=lambda ctx: {"active": True}, app=layers)
+    async with client_of(app, headers=bearer("ada")) as client:
+        assert (await result(client, "me"))["user"] == {"active": True}
+
+
 async def test_a_token_does_not_pass_the_middleware_of_a_router():
     admin = Router("/admin", route_handlers=[me], middleware=[KeyAuth])
     app = exposed(admin, auth=plain_auth(), user=subject, app={"middleware": [KeyAuth]})
