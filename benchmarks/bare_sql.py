@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import cycle
 from time import perf_counter
 
-from sqlalchemy import Executable
+from sqlalchemy import Executable, bindparam
 
 from app_kit.database import Database
 from benchmarks.load import CONNECTIONS
@@ -16,8 +16,12 @@ from mcp_oauth.clients.registry import _BY_ID
 from mcp_oauth.config import DAY
 from mcp_oauth.credentials import digest, new_id
 from mcp_oauth.grants import Grant
+from mcp_oauth.models import tokens
 from mcp_oauth.store import Store, now
-from mcp_oauth.tokens import _ADD_GRANT, _ADD_TOKEN, _BY_ACCESS, _BY_REFRESH, _CLAIM_REFRESH
+from mcp_oauth.tokens import _ADD_GRANT, _ADD_TOKEN, _BY_REFRESH, _CLAIM_REFRESH, _LIVE_ACCESS
+
+# One token a query, where the server puts those that wait together into one.
+_BY_ACCESS = _LIVE_ACCESS.where(tokens.c.access_hash == bindparam("hash"))
 
 
 class BareSQL:

@@ -1,3 +1,5 @@
+import asyncio
+
 from tests.mcp_oauth.parties import claims_of, refusal
 from tests.mcp_oauth.server import API, MCP
 
@@ -63,3 +65,10 @@ async def test_no_client_can_revoke_anothers_tokens(server, app):
 async def test_revoking_an_unknown_token_succeeds_and_none_is_an_error(app):
     assert (await app.post("revoke", token="unknown")).status_code == 200
     assert refusal(await app.post("revoke")) == (400, "invalid_request")
+
+
+async def test_tokens_that_are_asked_about_at_once_each_get_their_own_answer(server):
+    bob = await server.oauth.users.add("bob", "a long password")
+    tokens = [await server.oauth.issue_token(name) for name in ["ada", "bob"] * 5]
+    answers = await asyncio.gather(*map(server.introspect, [*tokens, "unknown"] * 2))
+    assert [answer.get("sub") for answer in answers] == [*[server.ada.id, bob.id] * 5, None] * 2

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Executable, bindparam, func, insert, or_, select, update
 
 from app_kit.audit import audit
+from mcp_oauth.batches import Batches
 from mcp_oauth.config import OAuthConfig, User
 from mcp_oauth.credentials import digest, new_credential, new_id
 from mcp_oauth.grants import Grant
@@ -40,7 +41,6 @@ _LIVE = (
     .where(grants.c.expires_at > bindparam("now"))
 )
 _LIVE_ACCESS = _LIVE.where(tokens.c.access_expires_at > bindparam("now"))
-_BY_ACCESS = _LIVE_ACCESS.where(tokens.c.access_hash == bindparam("hash"))
 _BY_ACCESSES = _LIVE_ACCESS.where(tokens.c.access_hash.in_(bindparam("hashes", expanding=True)))
 _BY_REFRESH = _LIVE.where(
     tokens.c.refresh_hash == bindparam("hash"), tokens.c.expires_at > bindparam("now")
@@ -102,6 +102,7 @@ class Tokens:
         self._resources = resources
         self._users = users
         self._keys = keys
+        self._accesses = Batches(self.find_accesses)
 
     async def redeem(self, grant: Grant, user: User, *, refreshable: bool) -> Reply | None:
         """Spend a grant's code. None if it was spent before."""
@@ -142,9 +143,7 @@ class Tokens:
 
     async def find_access(self, access_token: str) -> Token | None:
         """An access token that is good now."""
-        row = await self._store.row(_BY_ACCESS, hash=digest(access_token), now=now())
-        token = await self._token(row) if row else None
-        return token if token and token.allows(token.scopes) else None
+        return await self._accesses.find(access_token)
 
     async def find_accesses(self, access_tokens: Collection[str]) -> dict[str, Token]:
         """Those of many access tokens that are good now, in one query."""

@@ -1,19 +1,17 @@
 """Verifies access tokens against the token table, for a resource server on the same database."""
 
-import asyncio
 import time
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 
 from mcp.server.auth.provider import AccessToken
 
+from mcp_oauth.batches import MAX_BATCH, Batches
 from mcp_oauth.tokens import Token, Tokens
 
 TRUST = 5.0  # seconds for which an answer is reused, and so the longest that a revocation takes
 MAX_CACHED = 10_000
-_MAX_BATCH = 250
-_TIMEOUT = 4.0
 
 
 @dataclass(slots=True)
@@ -23,18 +21,11 @@ class _Entry:
     good_until: float
 
 
-@dataclass
-class _Batch:
-    tokens: set[str] = field(default_factory=set)
-    found: dict[str, AccessToken] | None = None
-    error: Exception | None = None
-
-
 class TableVerifier:
     """The SDK's `TokenVerifier`. It raises if the database cannot answer.
 
-    One query runs at a time. It checks the tokens of all who wait and, while it is there, the busy
-    tokens that would soon need it, so a thousand callers cost a few queries every few seconds.
+    A query checks the tokens of all who wait and, while it is there, the busy tokens that would
+    soon need it, so a thousand callers cost a few queries every few seconds.
     """
 
     def __init__(self, tokens: Tokens, *, check_ahead: bool) -> None:
@@ -42,8 +33,7 @@ class TableVerifier:
         self._check_ahead = check_ahead
         self._cache: OrderedDict[str, _Entry] = OrderedDict()
         self._busy: dict[str, _Entry] = {}  # the entries that were used since they were checked
-        self._batch = _Batch()
-        self._lock = asyncio.Lock()
+        self._batches = Batches(self._check)
 
     async def verify_token(self, token: str) -> AccessToken | None:
         """The token's meaning if it is good, whatever its audience: the caller compares that."""
@@ -51,42 +41,23 @@ class TableVerifier:
         if entry and entry.checked_at <= time.time() < entry.good_until:
             self._busy[token] = entry
             return entry.access
-        if token.count(".") != 2:
-            return None
-        if len(self._batch.tokens) >= _MAX_BATCH:
-            self._batch = _Batch()
-        batch = self._batch
-        batch.tokens.add(token)
-        async with self._lock:
-            if batch.found is None and batch.error is None:
-                await self._run(batch)
-        if batch.found is None:
-            raise ConnectionError("The token table cannot be read") from batch.error
-        return batch.found.get(token)
+        return await self._batches.find(token) if token.count(".") == 2 else None
 
-    async def _run(self, batch: _Batch) -> None:
-        if self._batch is batch:
-            self._batch = _Batch()
-        started = time.time()
-        wanted = set(batch.tokens)
+    async def _check(self, asked: set[str]) -> dict[str, AccessToken]:
+        started, wanted = time.time(), set(asked)
         if self._check_ahead:
             aging = (t for t, entry in self._busy.items() if entry.checked_at < started - TRUST / 2)
-            wanted.update(islice(aging, _MAX_BATCH))
-        try:
-            async with asyncio.timeout(_TIMEOUT):
-                found = await self._tokens.find_accesses(wanted)
-        except Exception as error:
-            batch.error = error
-            return
-        batch.found = {text: self._access(text, token) for text, token in found.items()}
+            wanted.update(islice(aging, MAX_BATCH))
+        found = await self._tokens.find_accesses(wanted)
         for text in wanted:
             self._forget(text)
-        for text, access in batch.found.items():
-            self._cache[text] = _Entry(
-                access, started, min(started + TRUST, found[text].expires_at)
-            )
+        accesses = {text: self._access(text, token) for text, token in found.items()}
+        for text, access in accesses.items():
+            good_until = min(started + TRUST, found[text].expires_at)
+            self._cache[text] = _Entry(access, started, good_until)
         while len(self._cache) > MAX_CACHED:
             self._forget(next(iter(self._cache)))
+        return accesses
 
     def _forget(self, text: str) -> None:
         self._cache.pop(text, None)
