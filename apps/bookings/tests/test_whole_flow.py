@@ -131,6 +131,16 @@ async def test_a_client_signs_in_books_a_room_reads_it_back_and_refreshes(deploy
         assert secret not in logs
 
 
+async def test_a_client_signs_in_at_the_front_desk_of_one_building(deployment):
+    slot = {"start": "2099-05-14T10:00", "minutes": 60}
+    async with signed_in(f"{deployment.url}/api/buildings/2/mcp", Person("ada", PASSWORD)) as desk:
+        room = (await desk.call_tool("search", slot)).structured_content["items"][0]
+        booked = await desk.call_tool(
+            "book", {"data": slot | {"room_id": room["id"], "title": "A"}}
+        )
+    assert booked.structured_content["room"]["building"]["name"] == "Pier Nine"
+
+
 @pytest.mark.postgres
 async def test_without_a_client_secret_the_app_trusts_its_issuers_signature(tmp_path, request):
     with two_processes(tmp_path, request, introspect=False) as deployment:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 import click
 from sqlalchemy import select
@@ -34,7 +35,7 @@ async def load_demo(database: Database) -> bool:
 
 def _meetings(room: Room) -> Iterator[Booking]:
     chance = random.Random(room.name)
-    zone = room.building.zone()
+    zone = ZoneInfo(room.building.time_zone)
     today = datetime.now(zone).date()
     for days in range(7):
         for hour in chance.sample([9, 11, 14, 16], k=2):

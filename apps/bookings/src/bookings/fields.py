@@ -9,9 +9,9 @@ from typing import Annotated
 from litestar.params import PathParameter, QueryParameter
 from msgspec import Meta
 
+from bookings.booking.models import MAX_MINUTES, MIN_MINUTES
+
 MAX_INTEGER = 2**31 - 1  # PostgreSQL's
-MIN_MINUTES = 5
-MAX_MINUTES = 12 * 60
 
 # Not a `datetime`, whose schema would tell a model to work out the offset by itself.
 _START = Meta(

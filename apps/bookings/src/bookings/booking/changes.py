@@ -54,7 +54,7 @@ async def _place(
     room = await get_room(session, room_id, lock=True)
     clash = await session.scalar(
         select(Booking)
-        .where(Booking.room_id == room.id, Booking.overlaps(span), Booking.id != booking.id)
+        .where(Booking.room_id == room.id, Booking.overlaps(*span), Booking.id != booking.id)
         .order_by(Booking.starts_at)
         .limit(1)
     )

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from app_kit.database import Database
 from bookings.booking.models import Booking
 from bookings.booking.queries import in_order, owned_by
-from bookings.times import local
+from bookings.times import local, zone_named
 from mcp_core import RequestContext
 
 BATCH = 500
@@ -33,7 +33,7 @@ async def csv_chunks(
 
 def _row(booking: Booking, time_zone: str | None) -> Sequence[object]:
     room = booking.room
-    zone = room.building.zone(time_zone)
+    zone = zone_named(time_zone or room.building.time_zone)
     names = map(_as_text, (booking.title, room.building.name, room.name))
     return [*names, local(booking.starts_at, zone), local(booking.ends_at, zone), booking.id]
 

@@ -3,10 +3,11 @@ from datetime import datetime, timedelta
 from sqlalchemy import CheckConstraint, ColumnElement, ForeignKey, Index, and_
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from bookings.fields import MAX_MINUTES
 from bookings.room.models import Room
 from bookings.tables import Base
-from bookings.times import Span
+
+MIN_MINUTES = 5
+MAX_MINUTES = 12 * 60
 
 
 class Booking(Base):
@@ -34,5 +35,5 @@ class Booking(Base):
         return and_(cls.starts_at > moment - timedelta(minutes=MAX_MINUTES), cls.ends_at > moment)
 
     @classmethod
-    def overlaps(cls, span: Span) -> ColumnElement[bool]:
-        return and_(cls.ends_after(span.start), cls.starts_at < span.end)
+    def overlaps(cls, start: datetime, end: datetime) -> ColumnElement[bool]:
+        return and_(cls.ends_after(start), cls.starts_at < end)

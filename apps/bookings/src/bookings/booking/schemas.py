@@ -6,6 +6,7 @@ from msgspec import Struct
 from bookings.booking.models import Booking
 from bookings.fields import Id, Minutes, Start, TimeZone, Title
 from bookings.room.schemas import RoomView
+from bookings.times import zone_named
 
 
 class Meeting(Struct, forbid_unknown_fields=True):
@@ -36,7 +37,7 @@ class BookingView(Struct):
 
     @classmethod
     def of(cls, booking: Booking, time_zone: str | None = None) -> Self:
-        zone = booking.room.building.zone(time_zone)
+        zone = zone_named(time_zone or booking.room.building.time_zone)
         return cls(
             id=booking.id,
             title=booking.title,

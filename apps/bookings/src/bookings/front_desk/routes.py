@@ -12,7 +12,7 @@ from bookings.paging import Page, Paging
 from bookings.room.queries import free_rooms, get_building, get_room
 from bookings.room.schemas import RoomView
 from bookings.scopes import WRITE
-from bookings.times import slot
+from bookings.times import slot, zone_named
 from mcp_core import mcp_options, require_scopes
 
 
@@ -36,7 +36,8 @@ class FrontDeskController(Controller):
     ) -> Page[RoomView]:
         """Find the rooms of this building that are free, the smallest first."""
         async with db.sessions() as session:
-            span = slot(start, minutes, (await get_building(session, building_id)).zone())
+            building = await get_building(session, building_id)
+            span = slot(start, minutes, zone_named(building.time_zone))
             return await paging.fetch(session, free_rooms(span, building_id, seats), RoomView.of)
 
     @post(

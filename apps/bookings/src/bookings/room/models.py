@@ -1,10 +1,7 @@
-from zoneinfo import ZoneInfo
-
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from bookings.tables import Base
-from bookings.times import zone_named
 
 
 class Building(Base):
@@ -13,10 +10,6 @@ class Building(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     time_zone: Mapped[str]
-
-    def zone(self, preferred: str | None = None) -> ZoneInfo:
-        """The time zone that the caller prefers, or else the building's own."""
-        return zone_named(preferred or self.time_zone)
 
 
 class Room(Base):

@@ -14,7 +14,7 @@ def rooms(building_id: int | None = None, seats: int = 1) -> Select[Room]:
 
 
 def free_rooms(span: Span, building_id: int | None, seats: int) -> Select[Room]:
-    is_taken = exists().where(Booking.room_id == Room.id, Booking.overlaps(span))
+    is_taken = exists().where(Booking.room_id == Room.id, Booking.overlaps(*span))
     return rooms(building_id, seats).where(~is_taken)
 
 

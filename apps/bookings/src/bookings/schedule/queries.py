@@ -9,7 +9,7 @@ from bookings.room.models import Building, Room
 from bookings.room.queries import get_building, get_room, rooms
 from bookings.room.schemas import BuildingView
 from bookings.schedule.schemas import Busy, RoomDay, Schedule
-from bookings.times import whole_day
+from bookings.times import whole_day, zone_named
 
 
 async def room_schedule(
@@ -35,10 +35,10 @@ async def _schedule(
     day: date | None,
     time_zone: str | None,
 ) -> Schedule:
-    zone = building.zone(time_zone)
+    zone = zone_named(time_zone or building.time_zone)
     span = whole_day(day, zone)
     days = {room.id: RoomDay(room.id, room.name, room.seats, []) for room in shown}
-    query = select(Booking).where(Booking.room_id.in_(days), Booking.overlaps(span))
+    query = select(Booking).where(Booking.room_id.in_(days), Booking.overlaps(*span))
     for booking in await session.scalars(query.order_by(Booking.starts_at)):
         days[booking.room_id].busy.append(Busy.of(booking, viewer, zone))
     start, end = (moment.astimezone(zone) for moment in span)

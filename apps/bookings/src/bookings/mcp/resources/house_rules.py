@@ -1,4 +1,4 @@
-from bookings.fields import MAX_MINUTES, MIN_MINUTES
+from bookings.booking.models import MAX_MINUTES, MIN_MINUTES
 from mcp_core import Resource
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from app_kit.database import Database
 from bookings.room.models import Building
-from bookings.times import local
+from bookings.times import local, zone_named
 from mcp_core import Tool
 
 
@@ -27,6 +27,8 @@ class ListBuildingsTool(Tool):
         now = datetime.now(UTC)
         async with db.sessions() as session:
             return [
-                BuildingNow(each.id, each.name, each.time_zone, local(now, each.zone()))
+                BuildingNow(
+                    each.id, each.name, each.time_zone, local(now, zone_named(each.time_zone))
+                )
                 for each in await session.scalars(select(Building).order_by(Building.name))
             ]
