@@ -170,3 +170,29 @@ async def test_a_completion_function_runs_under_the_guards_and_middleware_of_its
     async with client_of(exposed(Shops), headers={"x-robot": "yes"}) as client:
         with pytest.raises(MCPError, match="No robots"):
             await suggest(client, "shelf", "t", shop="7")
+
+
+async def test_a_completion_function_may_be_a_generator_and_may_run_out():
+    async def connection():
+        rows = ["top"]
+        yield rows
+        rows.clear()
+
+    def shelves(typed, rows):
+        yield from rows
+
+    def sides(typed):
+        return next(iter([]))
+
+    uri = "app://{shelf}/{side}"
+    options = mcp_options(resource=uri, complete={"shelf": shelves, "side": sides})
+
+    @get(opt=options, dependencies={"rows": Provide(connection)})
+    async def show(shelf: FromQuery[str], side: FromQuery[str]) -> None: ...
+
+    template = ResourceTemplateReference(type="ref/resource", uri=uri)
+    async with client_of(exposed(show)) as client:
+        found = await client.complete(template, {"name": "shelf", "value": ""})
+        assert found.completion.values == ["top"]
+        with pytest.raises(MCPError, match="Something went wrong"):
+            await client.complete(template, {"name": "side", "value": ""})

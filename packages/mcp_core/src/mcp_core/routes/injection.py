@@ -7,6 +7,7 @@ which keeps it out of reach over HTTP.
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any, TypeAlias
 
 from litestar import Litestar, Request, Response
@@ -24,6 +25,7 @@ from litestar.utils.scope.state import CONNECTION_STATE_KEY
 from litestar.utils.signature import get_fn_type_hints
 
 from mcp_core.catalog import Complete
+from mcp_core.completion import MAX_VALUES
 from mcp_core.context import RequestContext
 from mcp_core.errors import DeclarationError
 from mcp_core.hooks import settle
@@ -138,6 +140,20 @@ class Injection:
         await self._app(scope, receive, hooked)
 
 
+def in_thread(function: Callable[..., Any]) -> Work:
+    def run(keywords: dict[str, Any]) -> Any:
+        try:
+            return function(**keywords)
+        except StopIteration as error:  # a future cannot carry it, and would never end
+            raise RuntimeError("The function raised StopIteration") from error
+
+    async def work(**keywords: Any) -> Any:
+        # A plain decorator over an async function gives back the coroutine.
+        return await settle(await sync_to_thread(run, keywords))
+
+    return work
+
+
 def _stand_in(wanted: Mapping[str, Any]) -> Work:
     """A handler function that asks Litestar for `wanted`, and passes it on to the work."""
     sources = {name: _reserved_name(annotation) or name for name, annotation in wanted.items()}
@@ -202,14 +218,12 @@ def completer(
             f"Remove {own[2]!r}, or add it to `dependencies`.",
         )
     injection = Injection(app, wanted, place, guards=guards, like=like, path=path)
-    is_async = inspect.iscoroutinefunction(function)
+    call = function if inspect.iscoroutinefunction(function) else in_thread(function)
 
     async def complete(ctx: RequestContext, typed: str, others: dict[str, str]) -> Iterable[object]:
         async def work(**dependencies: Any) -> Any:
-            call = partial(
-                function, **dict(zip(own, (typed, others), strict=False)), **dependencies
-            )
-            return await settle(call() if is_async else await sync_to_thread(call))
+            found = await call(**dict(zip(own, (typed, others), strict=False)), **dependencies)
+            return [*islice(found, MAX_VALUES + 1)]  # a generator needs its dependencies open
 
         known = _Known(path_params(ctx, others)) if path_params else None
         try:
