@@ -72,6 +72,7 @@ def test_a_new_migration_must_be_applied_before_serving():
     assert "already match" in tiny("db", "revision", "Again").output
 
 
+@pytest.mark.slow
 async def test_sigterm_lets_a_request_finish_and_cuts_one_that_outlasts_the_deadline():
     with server(SHUTDOWN_TIMEOUT=2) as process:
         async with httpx2.AsyncClient(base_url=process.url, timeout=30) as http:

@@ -57,7 +57,8 @@ class Signature:
             raise DeclarationError(self.place, fix)
         else:
             self.given[name] = parameter
-            self.texts |= {name: note for note in _metadata(annotation) if isinstance(note, str)}
+            if texts := [note for note in _metadata(annotation) if isinstance(note, str)]:
+                self.texts[name] = texts[0]
 
     @property
     def reserved(self) -> set[str]:
