@@ -1,6 +1,8 @@
 """Hosts, origins and rates."""
 
 import pytest
+from litestar import get
+from litestar.config.cors import CORSConfig
 from litestar.exceptions import PermissionDeniedException
 
 from mcp_core import DeclarationError, Limits, PublicError
@@ -74,6 +76,25 @@ async def test_a_page_on_an_allowed_origin_passes_preflight_and_reads_the_challe
     assert refusal.status_code == 401
     assert refusal.headers["access-control-allow-origin"] == origin
     assert "WWW-Authenticate" in refusal.headers["access-control-expose-headers"]
+
+
+@pytest.mark.parametrize("policy", [["https://app.example"], ["*"]])
+async def test_the_apps_own_cors_policy_keeps_to_its_own_routes(policy):
+    @get("/settings/mcp")
+    async def settings() -> None: ...
+
+    cors = CORSConfig(allow_origins=policy, allow_headers=["x-own"], expose_headers=["x-own"])
+    app = mcp_app(settings, auth=plain_auth(), allowed_origins=[PAGE], app={"cors_config": cors})
+    asked = {"origin": PAGE, "access-control-request-headers": "authorization"}
+    async with http_of(app) as http:
+        preflight = await http.options("/mcp", headers=asked)
+        refusal = await http.post("/mcp", **listing(origin=PAGE))
+        stranger = await http.post("/mcp", **listing(origin="https://app.example"))
+        own = await http.get("/settings/mcp", headers={"origin": "https://app.example"})
+    assert preflight.status_code == 204
+    assert "WWW-Authenticate" in refusal.headers["access-control-expose-headers"]
+    assert stranger.status_code == 403
+    assert own.headers["access-control-allow-origin"] == policy[0]
 
 
 def test_an_origin_without_a_scheme_stops_start_up():

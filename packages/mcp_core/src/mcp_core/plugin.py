@@ -16,6 +16,7 @@ from litestar.types import Method
 from app_kit.locales import Translations
 from app_kit.rates import RateLimiter, parse_rate
 from mcp_core.auth import Gate
+from mcp_core.auth.scopes import ENDPOINT_OPT
 from mcp_core.cards import with_ui
 from mcp_core.catalog import Entry, Toolbox
 from mcp_core.classes import compile_classes
@@ -26,6 +27,7 @@ from mcp_core.routes import compile_routes, prepare_app
 from mcp_core.server import Server
 from mcp_core.toolboxes import toolbox_tools
 from mcp_core.transport.admission import Admission
+from mcp_core.transport.cors import exempt_from_app_cors
 
 OWN_LOCALES = Path(__file__).parent / "locales"
 
@@ -72,6 +74,8 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
             self._servers = self._compile(app)
             self.live.check([*self._servers.values()])
             self._rates = RateLimiter(self.redis_url)
+            if app.cors_config:
+                exempt_from_app_cors(app, ENDPOINT_OPT)
             for path, server in self._servers.items():
                 self._mount(app, path, server)
             self._app = app
@@ -103,7 +107,7 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
 
     def _mount(self, app: Litestar, path: str, server: Server) -> None:
         gate = Gate(self.auth, self.path, path) if self.auth else None
-        opt = {"mcp_endpoint_route": True}
+        opt = {ENDPOINT_OPT: True}
         if self.auth and not isinstance(self.auth.verifier, str):
             opt["exclude_from_auth"] = True
         if app.csrf_config:  # the Origin check and the JSON content type do that job here

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from litestar.types import Message, Receive, Send
+from litestar.types import Receive, Send
 from mcp_types import INVALID_REQUEST
 
 from app_kit.rates import RateLimiter
@@ -11,11 +11,10 @@ from mcp_core.context import RequestContext
 from mcp_core.errors import ProtocolError
 from mcp_core.server import Server
 from mcp_core.subscriptions import RECHECK_KEY
+from mcp_core.transport.cors import preflight, readable_by
 from mcp_core.transport.endpoint import Endpoint
 from mcp_core.transport.origins import Origins
 from mcp_core.transport.reply import Reply
-
-_READABLE = b"WWW-Authenticate, Mcp-Session-Id, Retry-After"
 
 
 class Admission:
@@ -37,9 +36,9 @@ class Admission:
             origin = headers.get("origin")
             self._origins.check(headers.get("host", ""), origin)
             if origin is not None:
-                reply.send = _readable_by(origin, send)
+                reply.send = readable_by(origin, send)
                 if scope["method"] == "OPTIONS":
-                    await reply.empty(204, _preflight(ctx))
+                    await reply.empty(204, preflight(headers))
                     return
             if self._gate is not None:
                 await self._gate.admit(scope, headers.get("authorization"))
@@ -76,26 +75,3 @@ def _joined(lines: list[tuple[bytes, bytes]]) -> dict[str, str]:
     for name, value in lines:
         values.setdefault(name.decode(), []).append(value.decode("latin-1"))
     return {name: ("; " if name == "cookie" else ", ").join(all_) for name, all_ in values.items()}
-
-
-def _preflight(ctx: RequestContext) -> dict[str, str]:
-    return {
-        "access-control-allow-methods": "GET, POST, DELETE",
-        "access-control-allow-headers": ctx.headers.get("access-control-request-headers", ""),
-        "access-control-max-age": "7200",
-    }
-
-
-def _readable_by(origin: str, send: Send) -> Send:
-    cors = [
-        (b"access-control-allow-origin", origin.encode("latin-1")),
-        (b"access-control-expose-headers", _READABLE),
-        (b"vary", b"Origin"),
-    ]
-
-    async def send_with_cors(message: Message) -> None:
-        if message["type"] == "http.response.start":
-            message["headers"] = [*message["headers"], *cors]
-        await send(message)
-
-    return send_with_cors
