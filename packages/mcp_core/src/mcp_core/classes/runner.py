@@ -4,8 +4,6 @@ import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias
 
-from litestar.concurrency import sync_to_thread
-
 from mcp_core.classes.base import Primitive
 from mcp_core.classes.binder import Binder
 from mcp_core.classes.guards import Admit
@@ -15,6 +13,7 @@ from mcp_core.context import RequestContext
 from mcp_core.errors import PublicError
 from mcp_core.hooks import settle
 from mcp_core.results import Result
+from mcp_core.routes.injection import in_thread
 from mcp_core.routes.unwinding import unwrap
 from mcp_core.schemas import Arguments
 
@@ -74,21 +73,7 @@ class Runner:
         if self._contexts:
             keywords = keywords | dict.fromkeys(self._contexts, instance.ctx)
         method = getattr(instance, self._method)
-        work = method if self._is_async else _in_thread(method)
+        work = method if self._is_async else in_thread(method)
         if self._inject is None:
             return work(**keywords)
         return self._inject(instance.ctx, lambda **provided: work(**keywords, **provided))
-
-
-def _in_thread(method: Callable[..., Any]) -> Work:
-    def run(keywords: dict[str, Any]) -> Any:
-        try:
-            return method(**keywords)
-        except StopIteration as error:  # a future cannot carry it, and would never end
-            raise RuntimeError("The method raised StopIteration") from error
-
-    async def work(**keywords: Any) -> Any:
-        # A plain decorator over an async method gives back the coroutine.
-        return await settle(await sync_to_thread(run, keywords))
-
-    return work
