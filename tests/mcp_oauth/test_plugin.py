@@ -1,4 +1,4 @@
-from litestar import get
+from litestar import Request, get
 from litestar.config.csrf import CSRFConfig
 from litestar.exceptions import NotAuthorizedException
 from litestar.middleware import AbstractAuthenticationMiddleware
@@ -21,6 +21,24 @@ async def test_the_plugin_lives_beside_an_apps_own_routes_authentication_and_csr
     server = await start(litestar=options)
     assert await server.is_active(await (await server.register()).connect())
     assert (await server.http.get("/")).status_code == 401
+
+
+async def test_a_middleware_may_read_the_body_first(start):
+    def reading(app):
+        async def read(scope, receive, send):
+            await Request(scope, receive).body()
+            await app(scope, receive, send)
+
+        return read
+
+    server = await start(litestar={"middleware": [reading]})
+    assert await server.is_active(await (await server.register()).connect())
+
+
+async def test_forms_and_registrations_each_have_their_own_size(start):
+    server = await start(max_form_size=100, max_metadata_size=1000)
+    app = await server.register(client_name="a" * 500)
+    assert refusal(await app.post("revoke", token="a" * 100)) == (413, "invalid_request")
 
 
 async def test_without_its_database_the_server_says_503_and_then_recovers(postgres):

@@ -86,7 +86,8 @@ async def test_a_body_over_the_limit_is_refused_by_name_even_when_chunked(server
         for content in (b"a" * 32_769, chunks()):
             response = await server.http.post(f"/oauth/{path}", content=content, headers=FORM)
             assert response.status_code == 413
-            assert "limit of 32768 bytes" in response.text
+            setting = "OAUTH_MAX_METADATA_SIZE" if path == "register" else "OAUTH_MAX_FORM_SIZE"
+            assert f"limit of 32768 bytes ({setting})" in response.text
     response = await server.http.get("/oauth/authorize", params={"state": "a" * 33_000})
     assert response.status_code == 414
 

@@ -8,26 +8,23 @@ from urllib.parse import parse_qsl
 from authlib.oauth2.rfc6749 import InvalidRequestError
 from litestar import Request
 from litestar.exceptions import InternalServerException
+from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 
 AnyRequest = Request[Any, Any, Any]
 
 MAX_FIELDS = 100
+_FORM_SETTING = "OAUTH_MAX_FORM_SIZE"
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
-async def read_body(request: AnyRequest, limit: int) -> bytes:
-    """The body, read no further than `limit` bytes even when it is chunked."""
-    body = b""
-    if (request.content_length or 0) > limit:
-        raise _too_large(limit)
+async def read_body(request: AnyRequest, limit: int, setting: str) -> bytes:
+    """The body. Give its route the same `limit`, which is where Litestar stops reading."""
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise _too_large(limit)
+        return await request.body()
+    except RequestEntityTooLarge:
+        raise _too_large(limit, setting) from None
     except InternalServerException:  # Litestar's name for a client that has gone
         raise InvalidRequestError("The request is incomplete.") from None
-    return body
 
 
 async def read_form(request: AnyRequest, limit: int) -> dict[str, str]:
@@ -35,14 +32,14 @@ async def read_form(request: AnyRequest, limit: int) -> dict[str, str]:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type != "application/x-www-form-urlencoded":
         raise InvalidRequestError("Send a form, as application/x-www-form-urlencoded.")
-    return _parameters(await read_body(request, limit))
+    return _parameters(await read_body(request, limit, _FORM_SETTING))
 
 
 def read_query(request: AnyRequest, limit: int) -> dict[str, str]:
     """The parameters in the URL."""
     query = request.scope["query_string"]
     if len(query) > limit:
-        raise _too_large(limit, status_code=414)
+        raise _too_large(limit, _FORM_SETTING, status_code=414)
     return _parameters(query)
 
 
@@ -72,6 +69,6 @@ def _parameters(encoded: bytes) -> dict[str, str]:
     return parameters
 
 
-def _too_large(limit: int, status_code: int = 413) -> InvalidRequestError:
-    description = f"The request is over the size limit of {limit} bytes."
+def _too_large(limit: int, setting: str, status_code: int = 413) -> InvalidRequestError:
+    description = f"The request is over the size limit of {limit} bytes ({setting})."
     return InvalidRequestError(description, status_code=status_code)

@@ -61,8 +61,9 @@ class OAuthPlugin(Authority, InitPlugin):
             json_route(self, "POST", at("introspect"), introspection.introspect, cors=False),
         ]
         if self.config.registration:
+            register, size = registration.register, self.config.max_metadata_size
             routes.append(
-                json_route(self, "POST", at("register"), registration.register, status=201)
+                json_route(self, "POST", at("register"), register, status=201, max_size=size)
             )
         return routes
 

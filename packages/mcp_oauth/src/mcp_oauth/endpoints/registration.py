@@ -15,7 +15,7 @@ async def register(authority: Authority, request: AnyRequest) -> dict[str, objec
     config, address = authority.config, address_of(request)
     if wait := await authority.rates.hit(config.registration_rate, "oauth register", address):
         raise TooManyRequestsError(f"{config.registration_rate} registrations", wait)
-    body = await read_body(request, config.max_metadata_size)
+    body = await read_body(request, config.max_metadata_size, "OAUTH_MAX_METADATA_SIZE")
     details = from_registration(body, config.redirect_schemes)
     client, secret = await authority.clients.register(details, address)
     reply = {

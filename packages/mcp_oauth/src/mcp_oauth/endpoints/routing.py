@@ -41,9 +41,10 @@ def json_route(
     *,
     status: int = 200,
     max_age: int = 0,
+    max_size: int | None = None,
     cors: bool = True,
 ) -> HTTPRouteHandler:
-    """The route of an endpoint and, with `cors`, of its preflight."""
+    """The route of an endpoint and, with `cors`, of its preflight. A body is a form by default."""
     shared = _CORS if cors else {}
     headers = {**shared, **({"cache-control": f"max-age={max_age}"} if max_age else _NO_STORE)}
 
@@ -60,7 +61,8 @@ def json_route(
         except STORAGE_ERRORS as error:
             return _refusal(unavailable(error), shared)
 
-    return HTTPRouteHandler(paths, http_method=methods, request_max_body_size=None)(respond)
+    limit = max_size or authority.config.max_form_size
+    return HTTPRouteHandler(paths, http_method=methods, request_max_body_size=limit)(respond)
 
 
 async def client_form(authority: Authority, request: AnyRequest) -> tuple[Client, dict[str, str]]:

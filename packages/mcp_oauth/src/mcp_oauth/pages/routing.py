@@ -51,7 +51,7 @@ def page_route(
             return _refusal(visit, unavailable(error))
 
     methods = [HttpMethod(name) for name in pages]
-    return HTTPRouteHandler(paths, http_method=methods, request_max_body_size=None)(respond)
+    return HTTPRouteHandler(paths, http_method=methods, request_max_body_size=limit)(respond)
 
 
 def _refusal(visit: Visit, error: OAuth2Error) -> ASGIResponse:
