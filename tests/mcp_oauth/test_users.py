@@ -36,15 +36,19 @@ async def test_an_unknown_user_costs_the_same_work_as_a_wrong_password(server, m
     assert work == [cheap, cheap]
 
 
-async def test_a_password_that_is_changed_while_it_is_checked_lets_nobody_in(server, monkeypatch):
-    verify = passwords.verify_password
+@pytest.mark.parametrize("step", ["verify_password", "hash_password"])
+async def test_a_password_that_is_changed_while_it_is_checked_lets_nobody_in(
+    server, monkeypatch, step
+):
+    real = getattr(passwords, step)
 
-    async def verify_then_change(stored, password):
-        monkeypatch.setattr(passwords, "verify_password", verify)
+    async def change_first(*arguments):
+        monkeypatch.setattr(passwords, step, real)
         await server.oauth.users.set_password(server.ada.id, "another password")
-        return await verify(stored, password)
+        return await real(*arguments)
 
-    monkeypatch.setattr(passwords, "verify_password", verify_then_change)
+    monkeypatch.setattr(passwords, "is_outdated", lambda stored: True)
+    monkeypatch.setattr(passwords, step, change_first)
     assert (await server.browser.sign_in()).status_code == 400
 
 

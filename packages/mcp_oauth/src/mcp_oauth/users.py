@@ -49,12 +49,12 @@ class Users:
         row = await self.with_login(username)
         if row is None or row.password_hash != stored:  # changed while we checked
             return await self.authenticate(username, password)
-        if passwords.is_outdated(row.password_hash):
-            await self._store.write(
-                update(users)
-                .where(users.c.id == row.id, users.c.password_hash == stored)
-                .values(password_hash=await passwords.hash_password(password))
-            )
+        if passwords.is_outdated(row.password_hash) and not await self._store.write(
+            update(users)
+            .where(users.c.id == row.id, users.c.password_hash == stored)
+            .values(password_hash=await passwords.hash_password(password))
+        ):  # or while we hashed it anew
+            return await self.authenticate(username, password)
         return await self.resolve(row.id, row)
 
     async def with_login(self, name: str) -> Record | None:
