@@ -81,7 +81,6 @@ async def _issue_tokens(environment: Mapping[str, str]) -> None:
 
 
 if __name__ == "__main__":
-    os.nice(19)  # it shares the load generator's core, and must not hold up the load
     plugin, its_database = _authority(os.environ)
     app = Litestar(plugins=[plugin], lifespan=[its_database.lifespan], logging_config=None)
     serve(app, int(sys.argv[1]))
