@@ -61,11 +61,10 @@ async def _guess_passwords(stack: Stack, journal: Journal) -> None:
                 require(page.url.path.endswith("/login"), "A wrong password was accepted.")
                 statuses[page.status_code] += 1
 
-    began = monotonic()
     await asyncio.gather(*(guess(USERS[n % len(USERS)]) for n in range(GUESSERS)))
     require(statuses[429] and max(statuses) < 500, f"The guesses were answered with {statuses}.")
-    searches = [each.seconds for each in journal.since(began) if each.activity == "search"]
-    require(searches and max(searches) < STALL_SECONDS, f"Searches stalled: {searches}")
+    slowest = journal.slowest_search(journal.windows[-1])
+    require(slowest < STALL_SECONDS, f"A search stalled for {slowest:.1f} s.")
 
 
 # Our own servers go first, so that their last lives are long enough to show a leak.

@@ -76,6 +76,10 @@ class Journal:
     def since(self, moment: float) -> list[Success]:
         return [each for each in self.successes if each.began >= moment]
 
+    def slowest_search(self, window: Window) -> float:
+        during = (each for each in self.since(window.began) if each.began < window.ended)
+        return max((each.seconds for each in during if each.activity == "search"), default=inf)
+
 
 def tell(progress: str) -> None:
     """Standard output is kept for the report."""

@@ -76,13 +76,20 @@ def _work(journal: Journal) -> str:
 
 def _windows(journal: Journal) -> str:
     return table(
-        ["Disturbance", "Lasted, s", "Then all work had succeeded in, s", "Failed meanwhile"],
+        [
+            "Disturbance",
+            "Lasted, s",
+            "Slowest search meanwhile, s",
+            "Failed meanwhile",
+            "Then each kind of work had succeeded in, s",
+        ],
         (
             [
                 each.name,
                 f"{each.ended - each.began:.1f}",
-                f"{each.recovery:.1f}",
+                f"{journal.slowest_search(each):.2f}".replace("inf", "none succeeded"),
                 ", ".join(f"{name} {count}" for name, count in each.refusals.items()) or "nothing",
+                f"{each.recovery:.1f}",
             ]
             for each in journal.windows
         ),

@@ -51,7 +51,8 @@ class Usage:
             life, rest = self._lives[self._pid(name)], self._sample(self._pid(name))
             quarter = len(life) // 4
             parts = life[quarter : 2 * quarter], life[-quarter:]
-            memory = [median(each.memory_mb for each in part) for part in parts]
+            # The least, since hashing a password takes much memory for a moment.
+            memory = [min(each.memory_mb for each in part) for part in parts]
             descriptors = [median(each.descriptors for each in part) for part in parts]
             if memory[1] > memory[0] * MEMORY_GROWTH:
                 journal.problem(f"The memory of {name} grew.")
