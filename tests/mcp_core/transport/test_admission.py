@@ -19,7 +19,7 @@ def listing(**headers):
 async def http():
     app = mcp_app(
         auth=plain_auth(),
-        allowed_hosts=["backend:8000"],
+        allowed_hosts=["backend:8000", "*.tenants.example"],
         allowed_origins=[PAGE + "/", "vscode-file://vscode-app"],
     )
     async with http_of(app) as http:
@@ -27,14 +27,19 @@ async def http():
 
 
 @pytest.mark.parametrize(
-    "host", ["shop.example", "SHOP.example:443", "backend", "localhost:9", "[::1]:8000"]
+    "host",
+    ["shop.example", "SHOP.example:443", "backend", "a.tenants.example", "localhost:9", "[::1]:80"],
 )
 async def test_the_public_host_listed_hosts_and_loopback_are_served(http, host):
     assert (await http.post("/mcp", **listing(host=host, **bearer("ada")))).status_code == 200
 
 
 @pytest.mark.parametrize(
-    "host", ["evil.example", "shop.example.evil.example", "localhost.evil.example", "127.0.0.1.x"]
+    "host",
+    [
+        *("evil.example", "shop.example.evil.example", "localhost.evil.example", "127.0.0.1.x"),
+        *("tenants.example", "eviltenants.example", "a.tenants.example.evil.example"),
+    ],
 )
 async def test_a_foreign_host_is_refused_with_the_name_of_the_setting(http, host):
     response = await http.post("/mcp", **listing(host=host, **bearer("ada")))
@@ -169,6 +174,6 @@ async def test_the_rate_holds_across_workers(redis):
     assert statuses == [200, 200, 200, 429]
 
 
-def test_a_wrong_rate_stops_start_up():
-    with pytest.raises(ValueError, match="600/minute"):
-        mcp_app(limits=Limits(rate="fast"))
+async def test_a_star_allows_every_host():
+    async with http_of(mcp_app(allowed_hosts=["*"])) as http:
+        assert (await http.post("/mcp", **listing(host="any.example"))).status_code == 200

@@ -50,8 +50,9 @@ class Admission:
                 await self._count(address, self._limits.anonymous_rate, "anonymous_rate")
             if self._server.config.user is not None:
                 await self._server.find_user(ctx)
-            if scope["route_handler"].resolve_guards():
-                await scope["route_handler"].authorize_connection(ctx.connection)
+            if (handler := scope["route_handler"]).resolve_guards():
+                request = handler.resolve_request_class()(scope, receive, send)
+                await handler.authorize_connection(request)
         except ProtocolError as error:
             await reply.error(None, error)
         except ChallengeError as challenge:

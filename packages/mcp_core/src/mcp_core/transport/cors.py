@@ -45,7 +45,7 @@ def exempt_from_app_cors(app: Litestar, opt_key: str) -> None:
     layer: Any = outermost
     while getattr(layer, "config", None) is not app.cors_config:
         if (layer := getattr(layer, "app", None)) is None:
-            return  # another plugin in this app has done it
+            return  # the app has put a wrapper of its own around it
     layer.exclude_opt_key = opt_key
 
     def look_up(scope: Any, receive: Receive, send: Send) -> Awaitable[None]:

@@ -25,6 +25,8 @@ class Origins:
         except ValueError as error:
             problem = f"check public_url, allowed_hosts and allowed_origins: {error}."
             raise DeclarationError("MCPPlugin", problem) from None
+        wildcards = (host for host in self._hosts if host and re.match(r"\*(\.|$)", host))
+        self._suffixes = tuple(host[1:] for host in wildcards)
         self.check = lru_cache(maxsize=256)(self._check)
 
     def _check(self, host: str, origin: str | None) -> None:
@@ -44,9 +46,10 @@ class Origins:
 
     def _allows_host(self, host: str) -> bool:
         try:
-            return is_loopback(f"//{host}") or not self._hosts.isdisjoint((_host(host), "*"))
+            name = _host(host) or ""
         except ValueError:
             return False
+        return is_loopback(f"//{host}") or name in self._hosts or name.endswith(self._suffixes)
 
     def _allows_origin(self, origin: str, host: str) -> bool:
         is_own_page = origin == f"http://{host}" and is_loopback(origin)
