@@ -1,11 +1,12 @@
 """The error table, and the audit line, which are the same for routes and for classes."""
 
+import asyncio
 import logging
 import re
 
 import pytest
 from litestar import get
-from litestar.exceptions import ClientException, NotFoundException
+from litestar.exceptions import ClientException, NotFoundException, PermissionDeniedException
 from litestar.params import FromPath, FromQuery
 from mcp_types import methods
 
@@ -20,13 +21,17 @@ FAILURES = {
     "missing": lambda: NotFoundError("No such room."),
     "http404": lambda: NotFoundException("No such room."),
     "crash": lambda: ValueError(SECRET),
+    "forbidden": PermissionDeniedException,
+    "wordless": NotFoundError,
+    "surrogate": lambda: NotFoundError("No file caf\udce9"),
+    "cancelled": asyncio.CancelledError,  # as from awaiting a task that somebody cancelled
 }
 
 
 def act(how):
     if how in FAILURES:
         raise FAILURES[how]()
-    return "fine"
+    return "caf\udce9" if how == "filename" else "fine"
 
 
 class ClassTool(Tool):
@@ -180,6 +185,37 @@ async def test_too_few_scopes_is_a_403_that_names_all_that_are_needed(server):
     assert 'scope="a b"' in response.headers["www-authenticate"]
 
 
+@either_kind
+async def test_an_error_without_a_message_still_says_something(ask, kind):
+    result = await ask("tools/call", name=kind, arguments={"how": "wordless"})
+    assert result["content"][0]["text"] == "Not found."
+
+
+async def test_a_lone_surrogate_in_text_or_in_an_error_is_spelt_out(ask):
+    text = await ask("tools/call", name="class", arguments={"how": "filename"})
+    failure = await ask("tools/call", name="class", arguments={"how": "surrogate"})
+    error = await ask("resources/read", uri="class://surrogate")
+    assert text["content"][0]["text"] == r"caf\udce9"
+    assert failure["content"][0]["text"] == error["message"] == r"No file caf\udce9"
+
+
+@either_kind
+async def test_awaiting_something_that_was_cancelled_is_a_crash_like_any_other(ask, kind):
+    result = await ask("tools/call", name=kind, arguments={"how": "cancelled"})
+    [(error, details)] = REPORTS
+    assert result["isError"]
+    assert details["reference"] in result["content"][0]["text"]
+    assert isinstance(error.__cause__, asyncio.CancelledError)
+
+
+@pytest.mark.parametrize("hook", ["user", "context"])
+async def test_a_hook_that_awaits_something_cancelled_is_a_crash_too(hook):
+    app = mcp_app(auth=plain_auth(), **{hook: lambda ctx: act("cancelled")})
+    async with http_of(app) as http:
+        response = await http.post("/mcp", **request("tools/list", headers=bearer("ada")))
+    assert response.json()["error"]["code"] == -32603
+
+
 async def test_a_crash_in_a_hook_is_masked_even_if_the_error_hook_fails_too():
     def broken(*arguments):
         raise ValueError(SECRET)
@@ -192,7 +228,10 @@ async def test_a_crash_in_a_hook_is_masked_even_if_the_error_hook_fails_too():
 
 @pytest.mark.parametrize(
     ("name", "how", "outcome"),
-    [("class", "secretly", "ok"), ("route", "public", "error"), ("class", "crash", "crash")],
+    [
+        *(("class", "secretly", "ok"), ("route", "public", "error"), ("class", "crash", "crash")),
+        *(("class", "forbidden", "denied"), ("route", "forbidden", "denied")),
+    ],
 )
 async def test_each_call_leaves_one_audit_line_with_no_arguments(ask, caplog, name, how, outcome):
     caplog.set_level(logging.INFO, "moorage.audit")

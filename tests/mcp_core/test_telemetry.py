@@ -1,6 +1,9 @@
 """Spans and metrics, by the semantic conventions for MCP."""
 
+from types import SimpleNamespace
+
 import pytest
+from litestar import Litestar
 from opentelemetry import metrics, trace
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
@@ -8,7 +11,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from mcp_core import Tool
+from mcp_core import MCPPlugin, Tool
 from tests.support.wire import MODERN, http_of, mcp_app, request
 
 TRACE, PARENT = "0af7651916cd43dd8448eb211c80319c", "00f067aa0ba902b7"
@@ -25,10 +28,17 @@ async def observed(monkeypatch):
     spans, reader, tracers = InMemorySpanExporter(), InMemoryMetricReader(), TracerProvider()
     tracers.add_span_processor(SimpleSpanProcessor(spans))
     meters = MeterProvider([reader])
-    # The global providers can be set only once in a process.
-    monkeypatch.setattr(trace, "get_tracer_provider", lambda: tracers)
-    monkeypatch.setattr(metrics, "get_meter_provider", lambda: meters)
-    async with http_of(mcp_app(primitives=[DivideTool])) as http:
+
+    def set_providers():  # the real setters work only once in a process
+        monkeypatch.setattr(trace, "get_tracer_provider", lambda: tracers)
+        monkeypatch.setattr(metrics, "get_meter_provider", lambda: meters)
+
+    def context(ctx):
+        trace.get_current_span().set_attribute("team", "blue")
+        return {}
+
+    app = mcp_app(primitives=[DivideTool], context=context, app={"on_startup": [set_providers]})
+    async with http_of(app) as http:
         yield http, spans.get_finished_spans, reader
 
 
@@ -50,6 +60,7 @@ async def test_a_call_continues_the_clients_trace(observed, carrier):
         "jsonrpc.request.id": "1",
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.tool.name": "divide",
+        "team": "blue",
     }
 
 
@@ -63,3 +74,17 @@ async def test_failures_are_marked_and_measured_without_their_text(observed):
     assert (metric.name, metric.unit) == ("mcp.server.operation.duration", "s")
     tools = [point.attributes.get("gen_ai.tool.name") for point in metric.data.data_points]
     assert tools == ["divide", None]
+
+
+async def test_the_provider_of_litestars_plugin_needs_no_global_one():
+    spans, tracers = InMemorySpanExporter(), TracerProvider()
+    tracers.add_span_processor(SimpleSpanProcessor(spans))
+
+    class OpenTelemetryPlugin:  # Litestar finds it by name. The real one needs another package.
+        config = SimpleNamespace(tracer_provider=tracers, meter_provider=None)
+        middleware = staticmethod(lambda app: app)
+
+    plugins = [MCPPlugin(name="test", auth=None), OpenTelemetryPlugin()]
+    async with http_of(Litestar(plugins=plugins, logging_config=None)) as http:
+        await http.post("/mcp", **request("tools/list"))
+    assert [span.name for span in spans.get_finished_spans()] == ["tools/list"]

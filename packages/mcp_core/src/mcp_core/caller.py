@@ -17,8 +17,15 @@ def identify(scope: Mapping[str, Any], headers: Mapping[str, str]) -> str | None
         return f"{issuer}\n{token.client_id}\n{token.subject}"
     if (user := scope.get("user")) is None:
         return None
-    key = user.get("id") if isinstance(user, Mapping) else getattr(user, "id", user)
-    if isinstance(key, str | int | UUID):
+    if (key := user_id(user)) is not None:
         return f"user\n{key}"
     credential = next(filter(None, map(headers.get, _CREDENTIALS)), "")
     return blake2b(credential.encode(), digest_size=16).hexdigest()
+
+
+def user_id(user: object) -> str | None:
+    """The id of a user that the app's own middleware found, if it has a plain one."""
+    if user is None:
+        return None
+    key = user.get("id") if isinstance(user, Mapping) else getattr(user, "id", user)
+    return str(key) if isinstance(key, (str, int, UUID)) else None

@@ -2,10 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from mcp_core.auth import OAuth
+from mcp_core.errors import DeclarationError
 from mcp_core.limits import Limits
 
 if TYPE_CHECKING:
@@ -69,3 +71,22 @@ class Config:
     bus: "Bus | None" = None
     secret_keys: Sequence[str] = field(default=(), repr=False)
     """What seals the state that clients carry, the newest first. All workers need the same."""
+
+    def check(self) -> None:
+        """Refuse the values that would pass start-up and then misbehave."""
+        self.limits.check()
+        for name in ("allowed_hosts", "allowed_origins", "forward_headers", "result_headers"):
+            if isinstance(value := getattr(self, name), str):
+                raise DeclarationError("MCPPlugin", f"{name} takes a list: write [{value!r}].")
+        rules = {
+            "page_size must be 1 or more": self.page_size >= 1,
+            "list_ttl must be 0 or more, and finite": 0 <= self.list_ttl < inf,
+            "recheck_seconds must be above 0": self.recheck_seconds > 0,
+            "version must be a string": isinstance(self.version, str),
+            'unknown_arguments must be "refuse" or "ignore"': (
+                self.unknown_arguments in ("refuse", "ignore")
+            ),
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise DeclarationError("MCPPlugin", f"{rule}.")

@@ -20,6 +20,10 @@ class PublicError(Exception):
 
     status: int | None = None
     """The HTTP status, if a route or a guard refused."""
+    _unexplained = "The operation failed."
+
+    def __str__(self) -> str:
+        return super().__str__() or self._unexplained  # model providers refuse an empty error
 
 
 class ArgumentError(PublicError):
@@ -28,6 +32,8 @@ class ArgumentError(PublicError):
 
 class NotFoundError(PublicError):
     """What was asked for does not exist. From a resource, it is the protocol's "not found"."""
+
+    _unexplained = "Not found."
 
 
 class CrashError(Exception):

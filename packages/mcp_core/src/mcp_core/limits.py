@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+from app_kit.rates import parse_rate
+from mcp_core.errors import DeclarationError
+
 MIB = 1024 * 1024
 
 
@@ -18,3 +21,12 @@ class Limits(Struct, frozen=True, kw_only=True):
     uris_per_subscription: int = 100
     streams_per_caller: int = 100
     streams_per_worker: int = 20_000
+
+    def check(self) -> None:
+        for name in self.__struct_fields__:
+            value = getattr(self, name)
+            if name.endswith("rate"):
+                if value:
+                    parse_rate(value)
+            elif not (isinstance(value, int | float) and value > 0):
+                raise DeclarationError("Limits", f"{name} must be a number above 0, not {value!r}.")

@@ -10,11 +10,12 @@ from typing import Any
 from click import Group
 from litestar import Litestar, route
 from litestar.config.app import AppConfig
+from litestar.exceptions import NotFoundException
 from litestar.plugins import CLIPlugin, InitPlugin
-from litestar.types import Method
+from litestar.types import Method, Scope
 
 from app_kit.locales import Translations
-from app_kit.rates import RateLimiter, parse_rate
+from app_kit.rates import RateLimiter
 from mcp_core.auth import Gate
 from mcp_core.auth.scopes import ENDPOINT_OPT
 from mcp_core.cards import with_ui
@@ -24,7 +25,8 @@ from mcp_core.config import Config
 from mcp_core.errors import DeclarationError
 from mcp_core.live import Live
 from mcp_core.routes import compile_routes, prepare_app
-from mcp_core.server import Server
+from mcp_core.server import Server, logger
+from mcp_core.telemetry import Telemetry
 from mcp_core.toolboxes import toolbox_tools
 from mcp_core.transport.admission import Admission
 from mcp_core.transport.cors import exempt_from_app_cors
@@ -42,11 +44,18 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
     _app: Litestar | None = None
 
     def on_app_init(self, app_config: AppConfig) -> AppConfig:
-        for rate in filter(None, (self.limits.rate, self.limits.anonymous_rate)):
-            parse_rate(rate)
+        self.check()
+        if sum(isinstance(plugin, MCPPlugin) for plugin in app_config.plugins) > 1:
+            raise DeclarationError(
+                "MCPPlugin",
+                "an app takes one, since each would serve every exposed route under its own "
+                "`auth`. For a second server, give a controller an `endpoint`, or use another app.",
+            )
         prepare_app(app_config, self)
         self.live  # noqa: B018 - made now, for `notify` in a job that only imports the app
         app_config.lifespan.append(self._lifespan)
+        app_config.on_startup.append(self._observe)  # the app's own hooks may set the providers
+        app_config.after_exception.append(self._explain_absence)
         return app_config
 
     def on_cli_init(self, cli: Group) -> None:
@@ -110,10 +119,10 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
         opt = {ENDPOINT_OPT: True}
         if self.auth and not isinstance(self.auth.verifier, str):
             opt["exclude_from_auth"] = True
-        if app.csrf_config:  # the Origin check and the JSON content type do that job here
-            opt[app.csrf_config.exclude_from_csrf_key] = True
         # The route gives the endpoint its place in the app: the path, the middleware, the guards.
         # Its last middleware then answers, since an ASGI route cannot have path parameters.
+        # That is before Litestar's layers for CSRF and allowed hosts, whose jobs admission does,
+        # and for compression, which could hold a stream back.
         admission = Admission(server, gate, self._rates)
         methods: list[Method] = ["GET", "POST", "DELETE", "OPTIONS"]
         declare = route(
@@ -126,6 +135,19 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
         app.register(declare(mcp_endpoint))
         if gate:
             gate.publish(app)
+
+    async def _observe(self, app: Litestar) -> None:
+        telemetry = Telemetry.of(app)
+        for server in self.servers(app).values():
+            server.telemetry = telemetry
+
+    async def _explain_absence(self, error: Exception, scope: Scope) -> None:
+        is_asked_for = scope["path"].rstrip("/").endswith(self.path.rstrip("/"))
+        if self._app is None and is_asked_for and isinstance(error, NotFoundException):
+            logger.error(
+                "There is no MCP endpoint, because the app's lifespan has not run. If the app is "
+                "mounted in another, enter `app.lifespan()` from the outer app's lifespan."
+            )
 
     @asynccontextmanager
     async def _lifespan(self, app: Litestar) -> AsyncIterator[None]:

@@ -37,12 +37,18 @@ def dump(model: BaseModel) -> dict[str, Any]:
     return model.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
+def encodable(text: str) -> str:
+    """Spells out lone surrogates, as in a file's name that is not UTF-8. JSON cannot hold them."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def error_result(message: str) -> Result:
-    return {"content": [text_block(message)], "isError": True}
+    return {"content": [text_block(encodable(message))], "isError": True}
 
 
 def text_result(text: str, max_bytes: int) -> Result:
     """A tool's text, cut at a character if it is too long."""
+    text = encodable(text)
     if len(text) * 4 > max_bytes and len(data := text.encode()) > max_bytes:
         text = data[:max_bytes].decode(errors="ignore") + cut_notice(max_bytes)
     return {"content": [text_block(text)]}

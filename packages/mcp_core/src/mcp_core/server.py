@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from asyncio import CancelledError, current_task
 from collections.abc import Awaitable, Iterable
 from time import perf_counter
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from mcp_types import INTERNAL_ERROR
 from app_kit.audit import audit
 from app_kit.locales import Translations
 from mcp_core.auth import ChallengeError, InsufficientScopeError
+from mcp_core.caller import user_id
 from mcp_core.catalog import Catalog, Entry, ResourceEntry, Toolbox
 from mcp_core.config import Config
 from mcp_core.context import RequestContext
@@ -55,8 +57,8 @@ class Server:
         self.catalog = catalog = Catalog(items)
         self.translations = translations
         self.live = live
-        self._telemetry = Telemetry() if Telemetry.is_configured() else None
-        self._is_plain = not any((config.context, config.locale, self._telemetry))
+        self.telemetry: Telemetry | None = None
+        self._has_hooks = config.context is not None or config.locale is not None
         self._info = {"name": config.name, "version": config.version}
 
         tools = [tool for tool in catalog.tools.values() if tool.is_root or not config.toolboxes]
@@ -78,13 +80,12 @@ class Server:
 
     def dispatch(self, ctx: RequestContext, method: Method) -> Awaitable[Result]:
         """Run the request's hooks, then one of the protocol's methods."""
-        return method(ctx) if self._is_plain else self._dispatch(ctx, method)
+        answer = self._after_hooks(ctx, method) if self._has_hooks else method(ctx)
+        return answer if self.telemetry is None else self.telemetry.observe(ctx, answer)
 
-    async def _dispatch(self, ctx: RequestContext, method: Method) -> Result:
+    async def _after_hooks(self, ctx: RequestContext, method: Method) -> Result:
         await self.run_hooks(ctx)
-        if self._telemetry is None:
-            return await method(ctx)
-        return await self._telemetry.observe(ctx, lambda: method(ctx))
+        return await method(ctx)
 
     async def find_user(self, ctx: RequestContext) -> None:
         """Replace the token's subject with the app's own user, as its guards expect."""
@@ -94,7 +95,7 @@ class Server:
         scope["user"] = scope.setdefault(_SUBJECT_KEY, ctx.user)  # it may have run before
         try:
             user = await settle(self.config.user(ctx))
-        except Exception as error:
+        except (Exception, CancelledError) as error:
             failure = await self.classify(ctx, error)
             if isinstance(failure, CrashError):
                 raise ProtocolError(str(failure), INTERNAL_ERROR, status=500) from error
@@ -149,9 +150,9 @@ class Server:
         except Interruption:
             outcome = "interrupted"
             raise
-        except Exception as error:
+        except (Exception, CancelledError) as error:
             failure = await self.classify(ctx, error)
-            outcome = _OUTCOMES.get(type(failure), "error")
+            outcome = _outcome(failure)
             if failure is error:
                 raise
             raise failure from error
@@ -159,8 +160,16 @@ class Server:
             if ctx.entry is entry:  # a proxy leaves the line to its target
                 _audit(ctx, entry, outcome, perf_counter() - started)
 
-    async def classify(self, ctx: RequestContext, error: Exception) -> Exception:
-        """`error` if it is meant to be seen; otherwise report it, and return its mask."""
+    async def classify(self, ctx: RequestContext, error: Exception | CancelledError) -> Exception:
+        """`error` if it is meant to be seen; otherwise report it, and return its mask.
+
+        A cancellation of this request is raised again. That of something it awaited is a crash.
+        """
+        if isinstance(error, CancelledError):
+            if (task := current_task()) is None or task.cancelling():
+                raise error
+            cause, error = error, RuntimeError("An awaited task or future was cancelled")
+            error.__cause__ = cause
         if isinstance(error, _MEANT):
             return error
         if isinstance(error, HTTPException) and error.status_code < 500:
@@ -184,7 +193,6 @@ class Server:
 
 
 _MEANT = (PublicError, ProtocolError, CrashError, ChallengeError, InsufficientScopeError)
-_OUTCOMES = {CrashError: "crash", ChallengeError: "denied", InsufficientScopeError: "denied"}
 
 
 def check_scopes(ctx: RequestContext, entry: Entry) -> None:
@@ -194,13 +202,22 @@ def check_scopes(ctx: RequestContext, entry: Entry) -> None:
         raise InsufficientScopeError(entry.scopes)
 
 
+def _outcome(failure: Exception) -> str:
+    match failure:
+        case CrashError():
+            return "crash"
+        case ChallengeError() | InsufficientScopeError() | PublicError(status=401 | 403):
+            return "denied"
+    return "error"
+
+
 def _audit(ctx: RequestContext, entry: Entry, outcome: str, seconds: float) -> None:
     token = ctx.token
     audit(
         "mcp.call",
         method=ctx.method,
         name=entry.name,
-        subject=token.subject if token else None,
+        subject=token.subject if token else user_id(ctx.scope.get("user")),
         client_id=token.client_id if token else None,
         outcome=outcome,
         duration_ms=round(seconds * 1000, 2),

@@ -1,8 +1,11 @@
 """OpenTelemetry spans and metrics, by the semantic conventions for MCP."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
+from contextlib import suppress
 from time import perf_counter
+from typing import Any, Self
 
+from litestar import Litestar
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 from opentelemetry import context, metrics, propagate, trace
 
@@ -15,26 +18,28 @@ _NAMES = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.prompt.name"}
 
 
 class Telemetry:
-    def __init__(self) -> None:
-        self._tracer = trace.get_tracer("moorage.mcp")
-        self._duration = (
-            metrics.get_meter_provider()
-            .get_meter("moorage.mcp")
-            .create_histogram(
-                "mcp.server.operation.duration",
-                unit="s",
-                description="Time from receiving an MCP request to its result.",
-                explicit_bucket_boundaries_advisory=_BUCKETS,
-            )
+    def __init__(self, tracers: trace.TracerProvider, meters: metrics.MeterProvider) -> None:
+        self._tracer = tracers.get_tracer("moorage.mcp")
+        self._duration = meters.get_meter("moorage.mcp").create_histogram(
+            "mcp.server.operation.duration",
+            unit="s",
+            description="Time from receiving an MCP request to its result.",
+            explicit_bucket_boundaries_advisory=_BUCKETS,
         )
 
-    @staticmethod
-    def is_configured() -> bool:
-        """Whether the app set a real provider. Without one, a request pays nothing."""
-        providers = trace.get_tracer_provider(), metrics.get_meter_provider()
-        return any(hasattr(provider, "shutdown") for provider in providers)
+    @classmethod
+    def of(cls, app: Litestar) -> Self | None:
+        """With the providers of Litestar's plugin, or else the global ones. None if none is set."""
+        own: Any = None
+        with suppress(KeyError):
+            plugin: Any = app.plugins.get("OpenTelemetryPlugin")
+            own = plugin.config
+        tracers = (own and own.tracer_provider) or trace.get_tracer_provider()
+        meters = (own and own.meter_provider) or metrics.get_meter_provider()
+        is_real = any(hasattr(provider, "shutdown") for provider in (tracers, meters))
+        return cls(tracers, meters) if is_real else None
 
-    async def observe(self, ctx: RequestContext, answer: Callable[[], Awaitable[Result]]) -> Result:
+    async def observe(self, ctx: RequestContext, answer: Awaitable[Result]) -> Result:
         attributes = {"mcp.method.name": ctx.method, "mcp.protocol.version": ctx.revision}
         started = perf_counter()
         # An exception's text may quote arguments, so only its kind is recorded.
@@ -47,7 +52,7 @@ class Telemetry:
             set_status_on_exception=False,
         ) as span:
             try:
-                result = await answer()
+                result = await answer
                 if result.get("isError"):
                     attributes["error.type"] = "tool_error"
                 return result

@@ -1,5 +1,6 @@
 """The pipeline, from an admitted request to its reply."""
 
+from asyncio import CancelledError
 from typing import Any
 
 from mcp_types import (
@@ -46,13 +47,13 @@ class Endpoint:
             await reply.empty(202)
         except CannotAsk as refusal:
             await self._fail(ctx, refusal.error)
-        except Exception as error:
+        except (Exception, CancelledError) as error:
             await self._fail(ctx, error)
         finally:
             reply.is_over = True
             ctx.close()
 
-    async def _fail(self, ctx: RequestContext, error: Exception) -> None:
+    async def _fail(self, ctx: RequestContext, error: Exception | CancelledError) -> None:
         failure = await ctx.server.classify(ctx, error)
         if isinstance(failure, InsufficientScopeError) and self._gate is not None:
             failure = self._gate.challenge(ctx.scope, failure)

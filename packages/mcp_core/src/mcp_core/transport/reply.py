@@ -13,7 +13,7 @@ from litestar.exceptions import HTTPException
 from litestar.types import Receive, Send
 
 from mcp_core.errors import ProtocolError
-from mcp_core.results import Result, Streamed
+from mcp_core.results import Result, Streamed, encodable
 
 KEEP_ALIVE_SECONDS = 15
 """The longest silence on a stream. Proxies commonly hang up after 30 or 60."""
@@ -60,7 +60,7 @@ class Reply:
             await self._finish(200, body, headers)
 
     async def error(self, id: int | str | None, error: ProtocolError) -> None:
-        fields: dict[str, Any] = {"code": error.code, "message": str(error)}
+        fields: dict[str, Any] = {"code": error.code, "message": encodable(str(error))}
         if error.data is not None:
             fields["data"] = error.data
         body = _encode({"jsonrpc": "2.0", "id": id, "error": fields})
@@ -68,7 +68,7 @@ class Reply:
 
     async def refuse(self, refusal: HTTPException) -> None:
         """Answer in HTTP's terms, as with a challenge."""
-        body = _encode({"status_code": refusal.status_code, "detail": refusal.detail})
+        body = _encode({"status_code": refusal.status_code, "detail": encodable(refusal.detail)})
         await self._finish(refusal.status_code, body, refusal.headers)
 
     async def empty(self, status: int, headers: Mapping[str, str] | None = None) -> None:
