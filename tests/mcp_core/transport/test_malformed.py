@@ -49,6 +49,40 @@ HEADERS = [
     *("mcp-name", "mcp-method", "mcp-session-id", "mcp-protocol-version", "last-event-id"),
 ]
 HEADER_VALUES = [b"", b"/", b";", b";q=", b"*/*;q=x", b"\xff\xfe", b"[", b"a:b:c", b"=?base64?!?="]
+STRAY_BYTES = [
+    b"",
+    b"\0",
+    b"\xff",
+    b"\xed\xa0\x80",
+    rb"\ud800",
+    rb"\u0000",
+    b'"',
+    b"e999",
+    b"-",
+    b"[",
+]
+URI_PIECES = [
+    *(
+        "1",
+        "-",
+        "9" * 400,
+        "1e3",
+        "nan",
+        "/",
+        "..",
+        "?",
+        "&",
+        "=",
+        "#",
+        "{",
+        "}",
+        " ",
+        "\0",
+        "é",
+        "٣",
+    ),
+    *("%", "%00", "%0d%0a", "%2F", "%25", "%ff", "%ed%a0%80", "side=", "\\"),
+]
 
 
 class SumTool(Tool):
@@ -93,28 +127,57 @@ def damaged(rng, value):
     return value | {key: damaged(rng, value.get(key))}
 
 
-@pytest.mark.parametrize("seed", range(3))
-async def test_malformed_requests_are_answered_in_the_protocols_terms(seed):
-    rng, crashes = random.Random(seed), []
+@pytest.fixture(scope="module")
+async def check():
+    crashes = []
     app = mcp_app(
         ShelfController,
         primitives=[SumTool, NoteResource, GreetPrompt],
         on_error=lambda error, details: crashes.append(error),
     )
-    async with http_of(app) as http:
-        for _ in range(400):
-            method, params = rng.choice(WELL_FORMED)
-            revision = rng.choice([MODERN, MODERN, *REVISIONS])
-            params = damaged(rng, params) if rng.random() < 0.7 else params
-            is_usable = isinstance(params, dict) and isinstance(params.get("_meta", {}), dict)
-            sent = request(method, params if is_usable else {}, revision=revision)
-            if rng.random() < 0.3:
-                sent["json"] = damaged(rng, sent["json"])
-            if rng.random() < 0.2:
-                sent["headers"][rng.choice(HEADERS)] = rng.choice(HEADER_VALUES)
 
-            response = await http.post("/mcp", **sent)
-            assert (response.status_code < 500, crashes) == (True, []), sent
-            if response.status_code == 200:
-                reply = json.loads(response.text.split("data: ")[-1])
-                assert ("result" in reply) != ("error" in reply), sent
+    async def check(**sent):
+        crashes.clear()
+        response = await http.post("/mcp", **sent)
+        assert (response.status_code < 500, crashes) == (True, []), sent
+        if response.status_code == 200:
+            reply = json.loads(response.text.split("data: ")[-1])
+            assert ("result" in reply) != ("error" in reply), sent
+
+    async with http_of(app) as http:
+        yield check
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_malformed_requests_are_answered_in_the_protocols_terms(check, seed):
+    rng = random.Random(seed)
+    for _ in range(400):
+        method, params = rng.choice(WELL_FORMED)
+        revision = rng.choice([MODERN, MODERN, *REVISIONS])
+        params = damaged(rng, params) if rng.random() < 0.7 else params
+        is_usable = isinstance(params, dict) and isinstance(params.get("_meta", {}), dict)
+        sent = request(method, params if is_usable else {}, revision=revision)
+        if rng.random() < 0.3:
+            sent["json"] = damaged(rng, sent["json"])
+        if rng.random() < 0.2:
+            sent["headers"][rng.choice(HEADERS)] = rng.choice(HEADER_VALUES)
+        await check(**sent)
+
+
+async def test_bodies_with_stray_bytes_are_answered_in_the_protocols_terms(check):
+    rng = random.Random(0)
+    for _ in range(300):
+        sent = request(*rng.choice(WELL_FORMED), revision=rng.choice(REVISIONS))
+        body = json.dumps(sent["json"]).encode()
+        at = rng.randrange(len(body))
+        body = body[:at] + rng.choice(STRAY_BYTES) + body[at + rng.randrange(2) :]
+        await check(content=body, headers=sent["headers"] | {"content-type": "application/json"})
+
+
+async def test_malformed_uris_are_answered_in_the_protocols_terms(check):
+    rng = random.Random(0)
+    for _ in range(300):
+        start = rng.choice(["notes://", "app://shelves/", "app://shelves/1?side="])
+        uri = start + "".join(rng.choices(URI_PIECES, k=rng.randrange(5)))
+        method = rng.choice(["resources/read", "resources/read", "resources/subscribe"])
+        await check(**request(method, {"uri": uri}, revision=rng.choice(REVISIONS)))
