@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import pytest
@@ -152,3 +153,8 @@ async def test_a_guarded_route_is_closed_where_nothing_verifies_tokens():
         over_mcp = await call(http, "any", "note_index")
     assert (over_rest.status_code, challenge(over_rest)) == (401, {"scope": "read"})
     assert (over_mcp.status_code, challenge(over_mcp)) == (401, {"scope": "read"})
+
+
+def test_a_lack_of_scopes_can_cross_to_another_process():
+    error = pickle.loads(pickle.dumps(InsufficientScopeError(frozenset({"admin"}))))
+    assert (error.needed, error.status_code) == ({"admin"}, 403)

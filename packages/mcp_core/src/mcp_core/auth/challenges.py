@@ -24,6 +24,10 @@ class InsufficientScopeError(HTTPException):
         refusal = too_few_scopes(self.needed)
         super().__init__(detail=refusal.detail, headers=refusal.headers)
 
+    def __reduce__(self) -> tuple[type, tuple[frozenset[str]]]:
+        """So that it can be copied, or leave a process pool."""
+        return type(self), (self.needed,)
+
 
 def scope_set(scopes: Iterable[str], place: str) -> frozenset[str]:
     """The scopes, once each is known to be a name that can stand in a challenge."""
