@@ -13,6 +13,7 @@ from litestar.config.app import AppConfig
 from litestar.exceptions import NotFoundException
 from litestar.plugins import CLIPlugin, InitPlugin
 from litestar.types import Method, Scope
+from litestar.utils import join_paths
 
 from app_kit.locales import Translations
 from app_kit.rates import RateLimiter
@@ -30,6 +31,7 @@ from mcp_core.telemetry import Telemetry
 from mcp_core.toolboxes import toolbox_tools
 from mcp_core.transport.admission import Admission
 from mcp_core.transport.cors import exempt_from_app_cors
+from mcp_core.transport.shortcut import add_shortcut
 
 OWN_LOCALES = Path(__file__).parent / "locales"
 
@@ -133,6 +135,8 @@ class MCPPlugin(Config, InitPlugin, CLIPlugin):
             include_in_schema=False,
         )
         app.register(declare(mcp_endpoint))
+        if self.user is None:  # it may raise what only the app's exception handlers can answer
+            add_shortcut(app, join_paths([app.path, path]), admission)
         if gate:
             gate.publish(app)
 

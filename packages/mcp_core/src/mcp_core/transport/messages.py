@@ -3,7 +3,7 @@
 from typing import Any
 
 import msgspec
-from litestar.utils.scope.state import ScopeState
+from litestar.utils.scope.state import CONNECTION_STATE_KEY
 from mcp_types import INVALID_REQUEST, PARSE_ERROR
 
 from mcp_core.context import RequestContext
@@ -53,7 +53,8 @@ async def _read_body(ctx: RequestContext) -> bytes:
     declared = ctx.headers.get("content-length", "")
     size = int(declared) if declared.isdecimal() else 0
     chunks, received = [], 0
-    read = ScopeState.from_scope(ctx.scope).body  # by a middleware, such as Litestar's logging
+    state = ctx.scope["state"].get(CONNECTION_STATE_KEY)
+    read = state and state.body  # by a middleware, such as Litestar's logging
     if type(read) is bytes and (size := len(read)) <= limit:
         return read
     while size <= limit and received <= limit:
