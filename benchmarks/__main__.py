@@ -42,7 +42,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
 def write(section: str, text: str) -> None:
     page = DOCS / "benchmarks.md"
     between = re.compile(rf"(?<=<!-- {section} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page.write_text(between.sub(lambda _: f"\n{text}\n\n", page.read_text()))
+    page.write_text(between.sub(lambda _: f"\n{text}\n\n", page.read_text(), count=1))
 
 
 def main() -> None:

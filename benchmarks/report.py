@@ -80,9 +80,9 @@ def chart(outcomes: Sequence[Outcome]) -> str:
     raced = [outcome for outcome in outcomes if outcome.peers]
     height = 48 + 46 * len(raced)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 780 {height}" role="img">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 840 {height}" role="img">',
         "<title>Requests a second: Moorage and the fastest peer</title>",
-        f'<style>{_STYLE}</style><rect class="back" width="780" height="{height}"/>',
+        f'<style>{_STYLE}</style><rect class="back" width="840" height="{height}"/>',
         '<text class="head" x="12" y="24">Requests a second, on one core</text>',
     ]
     for row, each in enumerate(raced):
@@ -95,8 +95,8 @@ def chart(outcomes: Sequence[Outcome]) -> str:
         for kind, y, figure, label in bars:
             width = max(1, 380 * figure.rate / max(each.ours.rate, peer.rate))
             parts += [
-                f'<rect class="{kind}" x="220" y="{y}" width="{width:.0f}" height="15" rx="2"/>',
-                f'<text x="{226 + width:.0f}" y="{y + 12}">{_rate(figure)} {escape(label)}</text>',
+                f'<rect class="{kind}" x="270" y="{y}" width="{width:.0f}" height="15" rx="2"/>',
+                f'<text x="{276 + width:.0f}" y="{y + 12}">{_rate(figure)} {escape(label)}</text>',
             ]
     return "\n".join([*parts, "</svg>\n"])
 
