@@ -4,12 +4,10 @@ from collections.abc import Awaitable
 from typing import Any
 
 from litestar import Litestar
-from litestar.types import Receive, Send
-
-from mcp_core.transport.admission import Admission
+from litestar.types import ASGIApp, Receive, Send
 
 
-def add_shortcut(app: Litestar, path: str, admission: Admission) -> None:
+def add_shortcut(app: Litestar, path: str, admission: ASGIApp) -> None:
     """Spare requests Litestar's routing and exception layers, which are a tenth of a small call.
 
     Any middleware or guard over the endpoint rules this out. A route that a tool calls is always
@@ -18,6 +16,7 @@ def add_shortcut(app: Litestar, path: str, admission: Admission) -> None:
     usual = app.asgi_handler
     if "{" in path or getattr(usual, "app", None) is not app.asgi_router:
         return
+    routed: ASGIApp
     routed, handler, *_ = app.asgi_router.handle_routing(path=path, method="POST")
     if routed is not admission or handler.resolve_guards():
         return
