@@ -16,9 +16,9 @@ def add_shortcut(app: Litestar, path: str, admission: ASGIApp) -> None:
     usual = app.asgi_handler
     if "{" in path or getattr(usual, "app", None) is not app.asgi_router:
         return
-    routed: ASGIApp
     routed, handler, *_ = app.asgi_router.handle_routing(path=path, method="POST")
-    if routed is not admission or handler.resolve_guards():
+    has_middleware = routed is not admission
+    if has_middleware or handler.resolve_guards():
         return
 
     def choose(scope: Any, receive: Receive, send: Send) -> Awaitable[None]:
