@@ -1,6 +1,7 @@
 """Real servers on loopback: an app in this process, or any command as a process of its own."""
 
 import asyncio
+import atexit
 import os
 import signal
 import socket
@@ -8,14 +9,31 @@ import subprocess
 import tempfile
 import time
 from contextlib import asynccontextmanager, nullcontext, suppress
+from random import SystemRandom
 
 import uvicorn
 
+_PORTS = range(20_000, 32_000)  # below those that the system gives to outgoing connections
+_claims = []
+atexit.register(lambda: [claim.close() for claim in _claims])
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that stays free. Holding its UDP twin for a while keeps other test runs off it."""
+    for port in SystemRandom().sample(_PORTS, 100):
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(("127.0.0.1", port))
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError:
+            claim.close()
+            continue
+        _claims.append(claim)
+        if len(_claims) > 64:
+            _claims.pop(0).close()
+        return port
+    raise RuntimeError("There is no free port.")
 
 
 class _Server(uvicorn.Server):
@@ -35,7 +53,10 @@ async def serve(app, port=0):
     config.load()
     server = _Server(config)
     server.lifespan = config.lifespan_class(config)
-    await server.startup()
+    try:
+        await server.startup()
+    except SystemExit as failure:  # which would break the fixtures of every later test
+        raise RuntimeError("The server did not start. Its log says why.") from failure
     ticking = asyncio.create_task(server.main_loop())
     try:
         yield f"http://127.0.0.1:{server.servers[0].sockets[0].getsockname()[1]}"
