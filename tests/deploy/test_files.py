@@ -35,6 +35,10 @@ def test_with_no_setting_only_the_proxy_is_published_and_only_on_loopback(tmp_pa
     assert caddy_server(services, tmp_path)["listen"] == [":8000"]
 
 
+def test_the_proxy_lets_a_quick_reply_overlap_the_end_of_its_request(tmp_path):
+    assert caddy_server(compose_services(tmp_path), tmp_path)["enable_full_duplex"] is True
+
+
 def test_a_domain_turns_on_tls(tmp_path):
     services = compose_services(tmp_path, DOMAIN="mcp.example.com")
     assert published(services) == {("proxy", None, "80"), ("proxy", None, "443")}
