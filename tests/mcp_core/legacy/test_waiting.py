@@ -9,6 +9,7 @@ from litestar import post
 from litestar.di import NamedDependency
 
 from mcp_core import RequestContext, mcp_options
+from mcp_core.auth import gate
 from mcp_core.live import streams
 from tests.mcp_core.legacy.test_questions import ERASE, OLDER, answer, worker
 from tests.support.streams import peer_of, soon, text_of
@@ -92,7 +93,7 @@ class TestWithFrequentChecks:
         issuer.fates[FIRST] = expiry = int(time.time()) + 600
         async with ada.stream("tools/call", ERASE) as messages:
             question = await anext(messages)
-            monkeypatch.setattr(streams, "time", lambda: expiry)
+            monkeypatch.setattr(gate, "time", lambda: expiry)
             issuer.fates[FIRST] = None
             await asyncio.sleep(0.05)
             ada.headers |= bearer(renewed)

@@ -124,7 +124,7 @@ class Gate:
     async def still_valid(self, scope: AnyScope) -> bool | None:
         """Whether an admitted request's token still grants all it did. None if nobody can tell."""
         caller: AccessToken | None = scope.get(TOKEN_KEY)
-        if caller is not None and _expiry(caller) <= time():
+        if has_expired(caller):
             return False
         if caller is None or self._verifier is None or _VERIFIED_KEY not in scope:
             return True
@@ -136,7 +136,7 @@ class Gate:
         except Exception as error:
             self._log(error, bearer)
             return None
-        if answer is None or _expiry(answer) <= time():
+        if answer is None or has_expired(answer):
             return False
         return set(caller.scopes).issubset(self.oauth.with_implied(answer.scopes))
 
@@ -170,7 +170,7 @@ class Gate:
     def _checked(
         self, scope: AnyScope, token: AccessToken, allow_missing_audience: bool
     ) -> AccessToken:
-        if _expiry(token) <= time():
+        if has_expired(token):
             raise self.sign_in(scope, _EXPIRED)
         path = self.location.path_of(scope)
         resource = self.location.resource_url(path, scope)
@@ -234,6 +234,11 @@ def gate_of(scope: AnyScope) -> Gate | None:
             return gate
     above = [template for template in gates if path.startswith(f"{template}/")]
     return gates[max(above, key=len)] if above else None
+
+
+def has_expired(token: AccessToken | None) -> bool:
+    """False where there is no token, or it states no expiry."""
+    return token is not None and _expiry(token) <= time()
 
 
 def _audiences(token: AccessToken) -> list[object]:

@@ -15,11 +15,12 @@ from mcp_types import INTERNAL_ERROR, INVALID_REQUEST
 
 from mcp_core.asking import Interview
 from mcp_core.asking.interview import ANSWER_SECONDS, Answer
+from mcp_core.auth.gate import has_expired
 from mcp_core.context import RequestContext
 from mcp_core.errors import ProtocolError
 from mcp_core.legacy.revisions import older_request
 from mcp_core.legacy.sessions import Session
-from mcp_core.live.streams import Stream, has_expired, token_holds
+from mcp_core.live.streams import Stream, token_holds
 from mcp_core.reports import CallCancelled
 from mcp_core.transport.reply import event
 

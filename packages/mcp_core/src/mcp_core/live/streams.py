@@ -4,13 +4,12 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from time import monotonic, time
+from time import monotonic
 from typing import TYPE_CHECKING
 
-from mcp.server.auth.provider import AccessToken
 from mcp_types import INVALID_REQUEST
 
-from mcp_core.auth.gate import gate_of
+from mcp_core.auth.gate import gate_of, has_expired
 from mcp_core.errors import ProtocolError
 from mcp_core.limits import Limits
 from mcp_core.transport.reply import KEEP_ALIVE_SECONDS
@@ -173,10 +172,6 @@ async def token_holds(ctx: "RequestContext") -> bool | None:
     """False once the request's token has expired or been revoked. None if nobody can tell."""
     gate = gate_of(ctx.scope)
     return gate is None or await gate.still_valid(ctx.scope)
-
-
-def has_expired(token: AccessToken | None) -> bool:
-    return token is not None and token.expires_at is not None and token.expires_at <= time()
 
 
 def _retry(message: str, status: int) -> ProtocolError:
